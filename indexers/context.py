@@ -1,0 +1,69 @@
+"""The plain data that goes into and comes out of retrieval."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Buffer:
+    """The text of a file as an editor holds it."""
+
+    location: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Snippet:
+    """Text for the prompt, with the path to show above it and why it was chosen."""
+
+    path: str
+    text: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A cursor in a document whose lines end in LF. Offsets count characters."""
+
+    text: str
+    cursor: int
+    # A URI, an absolute path or a path relative to the repository, as the client gave it.
+    location: str | None = None
+    # An LSP language id; the file's extension decides when this is missing.
+    language: str | None = None
+    git_url: str | None = None
+    # The part of `text` that the prompt shows anyway.
+    window_start: int = 0
+    window_end: int | None = None
+    # The user's other open files, most recently edited first.
+    buffers: Sequence[Buffer] = ()
+    client_snippets: Sequence[Snippet] = ()
+    # A remote client may only be matched to the shared repositories.
+    local: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What to show the model ahead of the open file, the most useful snippet last."""
+
+    snippets: tuple[Snippet, ...] = ()
+    repo_name: str | None = None
+    # The open file's path inside its repository, with forward slashes.
+    path: str | None = None
+    # Sentences for the user, such as why no repository matched.
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class IndexStatus:
+    """How far the indexing of one folder has come."""
+
+    root: str
+    finished: bool
+    n_done: int
+    n_total: int
+    n_indexed: int
+    n_changed: int
+    n_definitions: int
+    skipped: dict[str, int]
+    problem: str | None = None
