@@ -1,0 +1,36 @@
+"""What clean-up is given and what it returns."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """The place where a suggestion would go."""
+
+    prefix: str
+    """The text before the cursor, with LF line ends. It may start mid-syntax."""
+    suffix: str
+    location: str | None = None
+    language: str | None = None
+    """The LSP language id."""
+    eol: str = "\n"
+    """The document's own line ending, which results use."""
+    can_replace: bool = False
+    """Whether the client can replace the rest of the cursor's line."""
+    markers: tuple[str, ...] = ()
+    """The model's control-token spellings, besides the well-known ones."""
+    model_sees_suffix: bool = True
+    """False for a prefix-only model, which runs on into the following code."""
+
+
+@dataclass(frozen=True, slots=True)
+class Cleaned:
+    """A suggestion that is ready to show."""
+
+    text: str
+    replaces: int = 0
+    """How many characters after the cursor, on its line, the text replaces."""
+    rules: tuple[str, ...] = ()
+    """The rules that stopped or changed it, in order."""
+    empty_reason: str | None = None
+    """A short sentence, set exactly when the text is empty."""
