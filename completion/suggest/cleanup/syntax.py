@@ -1,13 +1,109 @@
 """Asks the grammar whether a suggestion breaks the code."""
 
+from functools import cached_property
+
+from tree_sitter import Node
+
 import indexers
+from completion.suggest.cleanup.lines import indent_of, is_clause, is_closing, is_label
 from completion.suggest.cleanup.site import Site
+from completion.suggest.cleanup.surroundings import Surroundings
+
+_CLASS_FRAME = ("class A {\n", "\n}")
+_LANGUAGES_WITH_METHODS = {"javascript", "typescript", "tsx", "csharp", "java", "php", "cpp"}
 
 
 def adds_syntax_error(site: Site, text: str, replaces: int = 0) -> bool | None:
+    """Whether the document has more errors with the suggestion than without; None if unknown.
+
+    This parses all of the site twice, so it is for measuring and not for the keystroke path.
+    """
     language = indexers.language_of(site.location, site.language)
     if language is None:
         return None
-    before = language.parse((site.prefix + site.suffix).encode(errors="replace"))
-    after = language.parse((site.prefix + text + site.suffix[replaces:]).encode(errors="replace"))
-    return after.root_node.has_error and not before.root_node.has_error
+
+    def errors(source: str) -> int:
+        return _count_errors(language.parse(_encode(source)).root_node)
+
+    after = errors(site.prefix + text.replace("\r\n", "\n") + site.suffix[replaces:])
+    return after > 0 and after > errors(site.prefix + site.suffix)
+
+
+class Excerpt:
+    """The outermost statement in view around the cursor, completed so that it parses alone."""
+
+    def __init__(self, around: Surroundings) -> None:
+        self._around = around
+        self._language = indexers.language_of(around.site.location, around.site.language)
+
+    def parses(self, text: str, replaces: int = 0) -> bool:
+        """True proves the suggestion sound. False proves nothing until another edit gets True."""
+        if self._language is None:
+            return False
+        around = self._around
+        above, below = self._extent
+        edited = "\n".join([text + around.rest[replaces:], *below])
+        source = "\n".join([*above, around.typed + edited])
+        if len(below) == len(around.below) and around.following:
+            source += self._closers_out_of_view(edited, rows=text.count("\n"))
+        frames = [("", "")]
+        if self._language.name in _LANGUAGES_WITH_METHODS and indent_of(source):
+            frames.insert(0, _CLASS_FRAME)
+        is_bare_php = self._language.name == "php" and "<?" not in source
+        for head, foot in frames:
+            framed = "<?php\n" * is_bare_php + head + source + foot + "\n"
+            if not self._language.parse(_encode(framed)).root_node.has_error:
+                return True
+        return False
+
+    @cached_property
+    def _extent(self) -> tuple[list[str], list[str]]:
+        around = self._around
+        first, level = len(around.above), indent_of(around.typed)
+        if around.starts_line or not _starts_statement(around.typed):
+            level += 1
+        for row in reversed(range(len(around.above))):
+            line = around.above[row]
+            if row in around.code_rows and _starts_statement(line) and indent_of(line) < level:
+                first, level = row, indent_of(line)
+        below = around.below
+        lexer = around.lex(around.rest)
+        for row, line in enumerate(below):
+            # The first statement below stays, as a suggestion may be its annotation or header.
+            is_next = line.rstrip() == around.next_line
+            is_outside = indent_of(line) < level + (_starts_statement(line) and not is_next)
+            if line.strip() and not lexer.literal and not is_label(line) and is_outside:
+                below = below[:row]
+                break
+            lexer.read(line)
+        return around.above[first:], below
+
+    def _closers_out_of_view(self, edited: str, rows: int) -> str:
+        """Closes what is open where the view ends, except what the suggestion itself left open."""
+        around = self._around
+        first_row = -len(self._extent[0])
+        closers = [
+            opener.closer
+            for opener in reversed(around.lex(edited).stack)
+            if opener.row >= first_row and not (around.is_new(opener) and opener.row <= rows)
+        ]
+        return "\n" + "".join(closers)
+
+
+def _starts_statement(line: str) -> bool:
+    is_attached = is_closing(line) or is_clause(line) or line.lstrip().startswith(("{", "//"))
+    return bool(line.strip()) and not is_attached and not is_label(line.replace("try:", "try"))
+
+
+def _encode(source: str) -> bytes:
+    return source.encode(errors="replace")
+
+
+def _count_errors(root: Node) -> int:
+    count, pending = 0, [root]
+    while pending:
+        node = pending.pop()
+        broken = [] if node.is_error else [child for child in node.children if child.has_error]
+        count += node.has_error and not broken
+        pending += broken
+    return count

@@ -1,0 +1,99 @@
+"""Measures how well a suggestion's brackets and quotes fit the text on both sides of it."""
+
+import re
+from dataclasses import dataclass
+
+from completion.suggest.cleanup.lexer import Closer, Lexer, Opener
+from completion.suggest.cleanup.lines import indent_of, is_label
+from completion.suggest.cleanup.surroundings import Surroundings
+
+_OPENER_OF = {")": "(", "]": "[", "}": "{", ">": "<"}
+_NOT_ANGLE_BRACKETS = re.compile(r"[-=]>|\s[<>]+=?\s")
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    unclosed: tuple[Opener, ...]
+    extra: int
+    """Closers that close nothing."""
+
+    @property
+    def faults(self) -> int:
+        return len(self.unclosed) + self.extra
+
+
+class Balance:
+    """Counts are only comparable with each other: the view may start and end mid-syntax."""
+
+    def __init__(self, around: Surroundings) -> None:
+        self._around = around
+        self._fits_below: dict[tuple[Opener, ...], Fit] = {}
+
+    def faults(self, text: str, replaces: int = 0) -> int:
+        """The faults in the document once `text` is accepted."""
+        around = self._around
+        rest = around.rest[replaces:]
+        faults = self.fit(around.lex(text + rest)).faults + self._unlexed_faults(text + rest)
+        if text and rest.strip() and not around.cursor.commented:
+            swallows_rest = around.lex(text).commented and not around.lex(rest).commented
+            faults += swallows_rest
+        return faults
+
+    def fit(self, lexer: Lexer) -> Fit:
+        """How what `lexer` has read fits the lines below the cursor."""
+        key = tuple(lexer.stack)
+        if key not in self._fits_below:
+            self._fits_below[key] = self._fit_below(lexer.fork())
+        below = self._fits_below[key]
+        extra = sum(map(self._is_extra, lexer.strays))
+        return Fit((*lexer.abandoned, *below.unclosed), extra + below.extra)
+
+    def _fit_below(self, lexer: Lexer) -> Fit:
+        """Pairs open brackets with the closers below, by indentation where counting cannot tell."""
+        first_row, extra = lexer.row, 0
+        for line in self._around.below:
+            if not line.strip():
+                continue
+            if not lexer.literal and not is_label(line) and not line.startswith(("//", "/*")):
+                start, indent = line.lstrip()[0], indent_of(line)
+                stack = lexer.stack
+                while stack and stack[-1].row < first_row and _is_left(stack[-1], start, indent):
+                    lexer.abandoned.append(stack.pop())
+                is_old = bool(stack) and stack[-1].row < first_row
+                if start == "}" and is_old and indent > stack[-1].indent:
+                    extra, line = extra + 1, line.replace("}", " ", 1)
+            lexer.read(line)
+        is_last = not any(line.strip() for line in self._around.below)
+        left_open = [
+            opener
+            for opener in lexer.stack
+            if opener.row < first_row
+            and (is_last or (opener.literal is not None and self._around.is_new(opener)))
+        ]
+        unclosed = [opener for opener in lexer.abandoned if opener.row < first_row]
+        return Fit((*unclosed, *left_open), extra + sum(map(self._is_extra, lexer.strays)))
+
+    def _is_extra(self, closer: Closer) -> bool:
+        """Whether its opener, if it had one, would be in view."""
+        lowest = self._around.lowest_indent
+        return closer.contradicts or lowest == 0 or closer.indent + closer.leads > lowest
+
+    def _unlexed_faults(self, text: str) -> int:
+        """Editors also auto-close what the lexer ignores: angle brackets, and pairs inside text."""
+        around = self._around
+        line = around.typed + text
+        faults = 0
+        for closer in set(around.rest[:4]):
+            if closer == ">" or (around.in_text and closer in _OPENER_OF):
+                plain = _NOT_ANGLE_BRACKETS.sub(" ", line)
+                faults += abs(plain.count(_OPENER_OF[closer]) - plain.count(closer))
+            elif closer in '"`' and (around.dialect.prose or around.cursor.commented):
+                faults += line.count(closer) % 2
+        return faults
+
+
+def _is_left(opener: Opener, start: str, indent: int) -> bool:
+    """Whether a line that starts so lies outside the bracket, which was therefore never closed."""
+    if opener.literal or opener.flat:
+        return False
+    return indent < opener.indent or (indent == opener.indent and start not in ")]}{")

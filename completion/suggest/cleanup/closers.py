@@ -1,0 +1,91 @@
+"""Reconciles a suggestion with the rest of the cursor's line, so that nothing is closed twice."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from completion.suggest.cleanup.balance import Balance
+from completion.suggest.cleanup.lines import is_word
+from completion.suggest.cleanup.surroundings import Surroundings
+
+_MOST_CUTS = 8
+_DISTINCTIVE_OVERLAP = 6
+
+
+class Edit(NamedTuple):
+    text: str
+    replaces: int = 0
+
+
+def reconcile(around: Surroundings, balance: Balance, text: str) -> Edit:
+    """The best-balanced way to apply `text`; among equals, the earliest on offer."""
+    edits = _with_rest(around, text) if around.rest.strip() else _without_rest(around, text)
+    best, fewest = Edit(text), None
+    for edit in dict.fromkeys(edits):
+        if edit.replaces and not around.site.can_replace:
+            continue
+        faults = balance.faults(*edit)
+        if fewest is None or faults < fewest:
+            best, fewest = edit, faults
+        if not faults:
+            break
+    return best
+
+
+def _with_rest(around: Surroundings, text: str) -> Iterator[Edit]:
+    rest, written = around.rest.rstrip(), text.rstrip()
+    if overlap := _copied_length(around, written, rest):
+        yield Edit(written[:-overlap])
+    ends_alike = written[-1:] == rest[-1] and rest[-1] in ";:{" and not around.in_text
+    if not ends_alike:
+        yield Edit(text)
+    if not around.rest_is_code:
+        # Only characters that the suggestion types again may be replaced.
+        for length in range(len(rest), 0, -1):
+            if _is_subsequence(rest[:length], written):
+                yield _smallest_edit(written, rest[:length])
+    if ends_alike:
+        yield Edit(written[:-1].rstrip(" "))
+    if not is_word(start := rest.lstrip()[0]):
+        cuts = [index for index, character in enumerate(written) if character == start]
+        for cut in reversed(cuts[:_MOST_CUTS]):
+            yield Edit(written[:cut].removesuffix(rest[: rest.index(start)]))
+    yield Edit(text)
+
+
+def _copied_length(around: Surroundings, written: str, rest: str) -> int:
+    """How much of the end of `written` is the start of `rest`, beyond coincidence."""
+    for length in range(min(len(rest), len(written)), 0, -1):
+        if not written.endswith(rest[:length]):
+            continue
+        splits_word = is_word(rest[0]) and is_word(written[-length - 1 : -length])
+        if length >= _DISTINCTIVE_OVERLAP or (length == len(rest) and not splits_word):
+            return length
+        if rest[length - 1] in ",;:" and not around.in_text:
+            return length
+    return 0
+
+
+def _without_rest(around: Surroundings, text: str) -> Iterator[Edit]:
+    yield Edit(text)
+    if not around.dialect.known and not around.next_line.lstrip().startswith((")", "]", "}")):
+        return
+    code = text.rstrip(";, ")
+    closers = range(len(code.rstrip(")]} ")), len(code))
+    for index in reversed(closers[-_MOST_CUTS:]):
+        if code[index] == " " or not text[:index].rpartition("\n")[2].strip():
+            continue
+        if around.next_line.lstrip().startswith(code[index]):
+            yield Edit(text[:index].rstrip())
+        elif around.lex(text).strays:
+            yield Edit(text[:index] + text[index + 1 :])
+
+
+def _is_subsequence(wanted: str, text: str) -> bool:
+    remaining = iter(text)
+    return all(character in remaining for character in wanted if not character.isspace())
+
+
+def _smallest_edit(text: str, replaced: str) -> Edit:
+    while replaced and text.endswith(replaced[-1]):
+        text, replaced = text[:-1], replaced[:-1]
+    return Edit(text, len(replaced))

@@ -1,0 +1,41 @@
+"""Notices a suggestion that has started to copy the text after the cursor."""
+
+from completion.suggest.cleanup.surroundings import Surroundings
+
+# A model that sees the suffix may need the same few lines, such as an error check, and go on.
+_LINES_TO_BE_SURE = 5
+_DISTINCTIVE = 8
+
+
+def copy_start(around: Surroundings, lines: list[str]) -> int | None:
+    """The first row from which `lines`, as they would stand, repeat the following ones."""
+    following = around.following
+    written = [(row, line.rstrip()) for row, line in enumerate(lines) if line.strip()]
+    for index, (row, line) in enumerate(written):
+        if following and line == following[0]:
+            tail = [line for _, line in written[index:]]
+            if tail[: len(following)] == following[: len(tail)]:
+                return row
+    return None
+
+
+def is_surely_copying(around: Surroundings, copied: list[str]) -> bool:
+    """Whether these lines, which match the following ones, are too much for a coincidence."""
+    if around.site.model_sees_suffix:
+        return sum(1 for line in copied if line.strip()) >= _LINES_TO_BE_SURE
+    return len("".join("".join(copied).split())) >= _DISTINCTIVE
+
+
+def may_become_copy(around: Surroundings, line: str) -> bool:
+    return bool(around.following) and around.following[0].startswith(line.rstrip())
+
+
+def copies_rest_of_line(around: Surroundings, written: str) -> bool:
+    rest = around.rest.rstrip()
+    return around.rest_is_code and len(rest) >= _DISTINCTIVE and written.endswith(rest)
+
+
+def repeats_line_above(around: Surroundings, line: str) -> bool:
+    """A weak model's favourite suggestion is the line before."""
+    is_distinctive = len(line.strip()) >= _DISTINCTIVE and not line.endswith(",")
+    return is_distinctive and not around.site.model_sees_suffix and [line] == around.above[-1:]

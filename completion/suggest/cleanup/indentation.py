@@ -1,0 +1,129 @@
+"""Fits a suggestion's indentation to what is typed and to the document's tabs or spaces."""
+
+from collections import Counter
+from functools import cached_property
+from itertools import pairwise
+
+from completion.suggest.cleanup.lexer import Lexer
+from completion.suggest.cleanup.lines import (
+    TAB_WIDTH,
+    ends_with_operator,
+    indent_of,
+    is_closing,
+    margin,
+)
+from completion.suggest.cleanup.surroundings import Surroundings
+
+_CONTINUATION_STARTS = ".?:&|+-*<>=,{"
+
+
+class Indenter:
+    def __init__(self, around: Surroundings, rules: list[str]) -> None:
+        self._around = around
+        self._rules = rules
+        self._spaces_per_tab = 0
+        self._shift: str | None = None
+
+    def first_margin(self, written: str, start: str) -> str:
+        """What to keep of the whitespace `written` before `start`, the first visible character."""
+        around = self._around
+        if around.in_text:
+            return written
+        if around.starts_line:
+            kept = self._after_typed_margin(written, start)
+        else:
+            doubles_space = written == " " and around.typed.endswith(" ") and start.isalpha()
+            is_aligned = any("  " in line.strip() for line in [*around.above[-2:], around.typed])
+            is_aligned |= any("  " in line.strip() for line in around.below[:2])
+            kept = "" if doubles_space and not is_aligned else written
+        if kept != written:
+            self._rules.append("indentation")
+        return kept
+
+    def later_margin(self, written: str, start: str, lexer: Lexer, unwrapped: bool) -> str:
+        """The margin for a line after the first, which `lexer` has read up to."""
+        if lexer.literal and not lexer.literal.is_comment:
+            return written
+        around = self._around
+        opens = around.is_header(lexer.code)
+        if self._shift is None:
+            # Code in a fence tends to start at column 0 wherever the cursor is.
+            is_outdented = indent_of(written) < indent_of(around.typed) + opens
+            self._shift = margin(around.typed) if unwrapped and is_outdented else ""
+        if self._shift:
+            self._rules.append("indentation")
+        level = (lexer.indent - indent_of(self._shift)) // TAB_WIDTH + opens - is_closing(start)
+        return self._shift + self._restyle(written, level)
+
+    def _after_typed_margin(self, written: str, start: str) -> str:
+        around = self._around
+        typed = around.typed
+        opens = around.is_header(around.previous_code)
+        deepest = around.previous_indent + opens * self._step
+        if not written:
+            needs_body = around.dialect.offside and around.previous_code.endswith(":")
+            if needs_body and not typed and not around.rest and start != "#":
+                return "\t" * (deepest // TAB_WIDTH) if self._style == "\t" else " " * deepest
+            return written
+        if not typed:
+            return self._restyle(written, deepest // TAB_WIDTH)
+        total = indent_of(typed + written)
+        if self._may_be_aligned(start) or (
+            around.next_line and total == indent_of(around.next_line)
+        ):
+            return written
+        if total > deepest:
+            if indent_of(typed) == deepest:
+                return ""
+            if written.startswith(typed) and indent_of(written) <= deepest:
+                return written[len(typed) :]
+        is_stray = written == " " and total not in self._levels and indent_of(typed) in self._levels
+        return "" if is_stray and total != deepest else written
+
+    def _may_be_aligned(self, start: str) -> bool:
+        """Whether the line continues an expression, and so may be indented by any amount."""
+        around = self._around
+        code, stack = around.previous_code, around.cursor.stack
+        if not code or not around.dialect.known or start in _CONTINUATION_STARTS:
+            return True
+        if stack and stack[-1].closer != "}" and not code.endswith(("(", "[")):
+            return True
+        return ends_with_operator(code) or code.endswith((",", ">", "|"))
+
+    def _restyle(self, written: str, level: int) -> str:
+        """Turns spaces into the document's tabs or the reverse; `level` is the likely depth."""
+        styled = written
+        if written.startswith("  ") and self._style == "\t":
+            if not self._spaces_per_tab:
+                guess = len(written) / max(level, 1)
+                self._spaces_per_tab = int(guess) if guess in (2, 4, 8) else TAB_WIDTH
+            tabs, spaces = divmod(len(written), self._spaces_per_tab)
+            styled = "\t" * tabs + " " * spaces
+        elif written.startswith("\t") and self._style == " " and self._around.dialect.known:
+            styled = written.replace("\t", " " * self._step)
+        if styled != written:
+            self._rules.append("tabs")
+        return styled
+
+    @cached_property
+    def _code_lines(self) -> list[str]:
+        around = self._around
+        lines = [*around.above, around.typed + "x", *around.below]
+        return [line for line in lines if line.strip() and not line.lstrip().startswith("*")]
+
+    @cached_property
+    def _style(self) -> str:
+        """The character that indents the lines in view, or "" if they do not agree."""
+        starts = {line[0] for line in self._code_lines} & {" ", "\t"}
+        return starts.pop() if len(starts) == 1 else ""
+
+    @cached_property
+    def _levels(self) -> set[int]:
+        return {indent_of(line) for line in self._around.above if line.strip()}
+
+    @cached_property
+    def _step(self) -> int:
+        """The width of one level."""
+        indents = map(indent_of, self._code_lines)
+        steps = Counter(b - a for a, b in pairwise(indents) if b - a in (2, 3, 4, 8))
+        return steps.most_common(1)[0][0] if steps else TAB_WIDTH

@@ -1,0 +1,143 @@
+"""Tracks open brackets, strings and comments line by line.
+
+Half-typed code rarely parses, and a parse for every token would cost too much. This is the cheap
+view of the syntax that decoding is steered by; the grammar has the last word in `syntax`.
+"""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from completion.suggest.cleanup.dialects import Dialect, Literal
+from completion.suggest.cleanup.lines import CLOSER_OF, indent_of, margin
+
+
+class Opener(NamedTuple):
+    """A bracket, string or block comment that has not been closed yet."""
+
+    closer: str
+    row: int
+    """Counted from the cursor's line, which is 0."""
+    column: int
+    indent: int
+    """The indentation of the statement that opened it."""
+    literal: Literal | None = None
+    flat: bool = False
+    """Whether its body is customarily not indented, like a namespace's."""
+
+
+class Closer(NamedTuple):
+    row: int
+    column: int
+    indent: int
+    leads: bool
+    """Whether it is the first thing on its line."""
+    contradicts: bool
+    """Whether a different bracket was open, as opposed to none that is known."""
+
+
+@dataclass(slots=True)
+class Lexer:
+    dialect: Dialect
+    stack: list[Opener] = field(default_factory=list)
+    row: int = 0
+    """The row of the next line to be read."""
+    abandoned: list[Opener] = field(default_factory=list)
+    """Openers that can no longer be closed, such as a quote at the end of its line."""
+    strays: list[Closer] = field(default_factory=list)
+    code: str = ""
+    """The last line read, without its trailing comment and whitespace."""
+    indent: int = 0
+    """The indentation of the statement that the last line belongs to."""
+    commented: bool = False
+    """Whether the last line ended in a line comment."""
+
+    def fork(self) -> "Lexer":
+        """A lexer that goes on from here, with no faults on record."""
+        return Lexer(self.dialect, self.stack.copy(), self.row)
+
+    @property
+    def literal(self) -> Literal | None:
+        """The string or block comment that is open, if any."""
+        return self.stack[-1].literal if self.stack else None
+
+    def read(self, line: str) -> None:
+        self.read_unfinished(line)
+        if self.stack and not line.endswith("\\"):
+            while (literal := self.literal) and not literal.multiline:
+                self.abandoned.append(self.stack.pop())
+        self.row += 1
+
+    def read_unfinished(self, line: str) -> None:
+        """Reads the start of a line, leaving its strings open."""
+        self.indent, self.commented = indent_of(line), False
+        stack, search, position, end = self.stack, self.dialect.tokens.search, 0, len(line)
+        while position < end:
+            if stack and (literal := stack[-1].literal):
+                position = self._read_literal(literal, line, position)
+            elif (token := search(line, position)) is None:
+                break
+            elif (kind := token.lastgroup) == "comment":
+                self.commented, end = True, token.start()
+            else:
+                position = token.end()
+                if kind == "open":
+                    flat = token[0] == "{" and line.startswith(("namespace", 'extern "'))
+                    closer = CLOSER_OF[token[0]]
+                    stack.append(Opener(closer, self.row, position - 1, self.indent, None, flat))
+                elif kind == "close":
+                    self._close(line, position - 1)
+                elif kind != "atom":
+                    position = self._open_literal(token, line)
+        self.code = line[:end].rstrip()
+
+    def _close(self, line: str, column: int) -> None:
+        stack, closer = self.stack, line[column]
+        if closer == "}" and any(opener.closer == "}" for opener in stack):
+            while stack[-1].closer != "}":
+                self.abandoned.append(stack.pop())
+        if stack and stack[-1].closer == closer:
+            opener = stack.pop()
+            if opener.row < self.row:
+                self.indent = min(self.indent, opener.indent)
+        else:
+            leads = column == len(margin(line))
+            self.strays.append(Closer(self.row, column, indent_of(line), leads, bool(stack)))
+
+    def _open_literal(self, token: re.Match[str], line: str) -> int:
+        index = int((token.lastgroup or "").removeprefix("literal"))
+        literal = self.dialect.literals[index]
+        closer = literal.closer % token[f"tag{index}"] if "%s" in literal.closer else literal.closer
+        if closer.startswith("\n"):
+            # A heredoc starts on the next line; the brackets after its tag close before it does.
+            for column in range(token.end(), len(line)):
+                if self.stack and self.stack[-1].closer == line[column]:
+                    self.stack.pop()
+        self.stack.append(Opener(closer, self.row, token.start(), self.indent, literal))
+        return token.end()
+
+    def _read_literal(self, literal: Literal, line: str, position: int) -> int:
+        opener = self.stack[-1]
+        pattern = _literal_tokens(opener.closer, literal.escapes, literal.interpolation)
+        for token in pattern.finditer(line, position):
+            if token.lastgroup == "end":
+                self.indent = min(self.indent, self.stack.pop().indent)
+                return token.end()
+            if token.lastgroup == "code":
+                self.stack.append(Opener("}", self.row, token.end() - 1, self.indent))
+                return token.end()
+        return len(line)
+
+
+@lru_cache(maxsize=64)
+def _literal_tokens(closer: str, escapes: bool, interpolation: str) -> re.Pattern[str]:
+    end = rf"^\s*{closer[1:]}\b" if closer.startswith("\n") else re.escape(closer)
+    parts = [f"(?P<end>{end})"]
+    if escapes:
+        parts.append(r"\\.")
+    elif closer == '"':
+        parts.insert(0, '""')
+    if interpolation:
+        parts.append(f"(?P<code>{re.escape(interpolation)})")
+    return re.compile("|".join(parts))

@@ -1,0 +1,67 @@
+"""Says how much of a growing suggestion is settled enough to send."""
+
+from completion.suggest.cleanup import copies
+from completion.suggest.cleanup.balance import Balance
+from completion.suggest.cleanup.draft import Draft
+from completion.suggest.cleanup.lines import ends_with_operator
+from completion.suggest.cleanup.surroundings import Surroundings
+
+
+class Stream:
+    """The first line flows as it is written. Later ones wait until they complete a statement."""
+
+    def __init__(self, around: Surroundings, balance: Balance) -> None:
+        self._around = around
+        self._balance = balance
+        self._first_line_waits = around.rest_is_code and not around.site.model_sees_suffix
+        self.settled = ""
+
+    def advance(self, draft: Draft) -> None:
+        """Call after every character, so that the outcome does not depend on token boundaries."""
+        if draft.stopped_by:
+            return
+        if not draft.lines:
+            if self._is_settled(draft.current):
+                self.settled = draft.current
+        elif not draft.current and self._are_lines_settled(draft):
+            text = "\n".join(draft.lines).rstrip()
+            self.settled = max(self.settled, text, key=len)
+
+    def _is_settled(self, text: str) -> bool:
+        around = self._around
+        if self._first_line_waits or not text or text[-1].isspace() or text[-1] == "\ufffd":
+            return False
+        rest = around.rest.strip()
+        if text[-1] in ")]}\"'`>" and self._closes_twice(text):
+            self._first_line_waits = True
+            return False
+        unsent = range(len(self.settled), len(text))
+        if rest and any(rest.startswith(text[start:].lstrip()) for start in unsent):
+            return False
+        if rest and text[-1] == rest[-1] and text[-1] in ";:{":
+            return False
+        line = around.typed + text
+        may_repeat_above = not around.site.model_sees_suffix and "".join(
+            around.above[-1:]
+        ).startswith(line)
+        return not may_repeat_above and not copies.may_become_copy(around, line)
+
+    def _closes_twice(self, text: str) -> bool:
+        return self._balance.faults(text) > self._balance.faults(text[:-1]) and not self._opens(
+            text
+        )
+
+    def _opens(self, text: str) -> bool:
+        lexer = self._around.line_start.fork()
+        lexer.read_unfinished(self._around.typed + text)
+        return lexer.literal is not None and self._around.is_new(lexer.stack[-1])
+
+    def _are_lines_settled(self, draft: Draft) -> bool:
+        around, lines, code = self._around, draft.document_lines, draft.lexer.code
+        if around.rest.strip() or self._first_line_waits or "\ufffd" in lines[-1]:
+            return False
+        if lines[-1] in lines[:-1] or copies.copy_start(around, lines) is not None:
+            return False
+        if not code or around.is_header(code) or ends_with_operator(code):
+            return False
+        return not self._balance.fit(draft.lexer).faults

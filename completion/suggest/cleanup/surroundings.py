@@ -1,0 +1,116 @@
+"""A bounded view of the document around the cursor, lexed once and shared by the rules."""
+
+import re
+from functools import cached_property
+
+from completion.suggest.cleanup.dialects import Dialect, dialect_of
+from completion.suggest.cleanup.lexer import Lexer, Opener
+from completion.suggest.cleanup.lines import indent_of, is_header, is_label
+from completion.suggest.cleanup.site import Site
+
+_CHARACTERS = 2000
+_LINES = 40
+_ONLY_CLOSERS = re.compile(r"""[\s)\]}>"'`;,:{]*""")
+_BEFORE_OPENING_QUOTE = re.compile(r"(?:[=(,:\[+]|\breturn)\s*[rbfu]{0,2}\Z", re.IGNORECASE)
+_AFTER_CLOSING_QUOTE = re.compile(r" *(?:[,;)\]}]|% |\.\w+\(|$)", re.MULTILINE)
+
+
+class Surroundings:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.dialect = dialect_of(site)
+        above = site.prefix[-_CHARACTERS:].split("\n")
+        if len(site.prefix) > _CHARACTERS and len(above) > 1:
+            del above[0]
+        below = site.suffix[:_CHARACTERS].split("\n")
+        self.typed = above.pop()
+        """The cursor's line, up to the cursor."""
+        self.rest = below.pop(0)
+        """The cursor's line, from the cursor."""
+        self.above = above[-_LINES:]
+        self.below = below[:_LINES]
+
+        self.line_start = Lexer(self.dialect, row=-len(self.above))
+        self.line_start.stack += self._literal_open_at_top()
+        self.previous_code = ""
+        """The nearest line of code above the cursor's."""
+        self.previous_indent = 0
+        self.code_rows: set[int] = set()
+        """The indices in `above` of the lines that do not start inside a literal."""
+        for row, line in enumerate(self.above):
+            if not self.line_start.literal:
+                self.code_rows.add(row)
+            self.line_start.read(line)
+            if self.line_start.code and not line.lstrip().startswith(("#", "*", "/*")):
+                self.previous_code = self.line_start.code
+                self.previous_indent = self.line_start.indent
+        self.cursor = self.line_start.fork()
+        self.cursor.read_unfinished(self.typed)
+
+        self.in_text = self.dialect.prose or self.cursor.commented or bool(self.cursor.literal)
+        """Whether the cursor is in prose, a comment or a string."""
+        self.starts_line = not self.typed.strip()
+        self.rest_is_code = _ONLY_CLOSERS.fullmatch(self.rest) is None
+        self.pushes_line = self.starts_line and self.rest_is_code
+        """Whether whole lines would go in above the cursor's own."""
+
+    @cached_property
+    def following(self) -> list[str]:
+        """The lines that a multi-line suggestion would be followed by, without blank ones."""
+        lines = [self.typed + self.rest, *self.below] if self.pushes_line else self.below
+        return [line.rstrip() for line in lines if line.strip()]
+
+    @cached_property
+    def next_line(self) -> str:
+        """The first following line whose indentation shows its nesting, if there is one."""
+        return next((line for line in self.following if not line.startswith("#")), "")
+
+    @cached_property
+    def lowest_indent(self) -> int:
+        """Brackets opened at this indentation or deeper are in view; others may not be."""
+        lines = [line for line in (*self.above, self.typed) if line.strip() and not is_label(line)]
+        return min(map(indent_of, lines), default=indent_of(self.typed))
+
+    def is_new(self, opener: Opener) -> bool:
+        """Whether the suggestion opened it."""
+        return (opener.row, opener.column) >= (0, len(self.typed))
+
+    def is_header(self, code: str) -> bool:
+        return not self.dialect.prose and is_header(code, self.dialect.keyword_blocks)
+
+    def lex(self, text: str) -> Lexer:
+        """The state after the line on which `text`, inserted at the cursor, ends."""
+        lexer = self.line_start.fork()
+        for line in (self.typed + text).split("\n"):
+            lexer.read(line)
+        return lexer
+
+    def _literal_open_at_top(self) -> list[Opener]:
+        before = "\n".join([*self.above, self.typed])
+        text = before + "\n".join([self.rest, *self.below])
+        for literal in self.dialect.literals:
+            if not literal.multiline or literal.closer not in ('"""', "'''", "`", "*/"):
+                continue
+            at = text.find(literal.closer)
+            if at >= 0 and _closes_unseen(self.dialect, text, at, literal.closer, len(before)):
+                return [Opener(literal.closer, -len(self.above) - 1, 0, 0, literal)]
+        return []
+
+
+def _closes_unseen(dialect: Dialect, text: str, at: int, closer: str, cursor: int) -> bool:
+    """Whether the first delimiter in view ends a literal that began above the view."""
+    before, after = text[:at], at + len(closer)
+    line = before[before.rfind("\n") + 1 :]
+    if at >= cursor and re.search(r"[;{]$|^\s*(?:def|class) .*:$", before, re.MULTILINE):
+        return False
+    if closer == "*/":
+        return "/*" not in before and not re.search(r"""["'`/]""", line + text[after : after + 1])
+    if re.search(dialect.line_comment, line) or line.lstrip().startswith(("*", "/*")):
+        return False
+    if all(not row.strip() or row.startswith("#") for row in before.split("\n")):
+        return False
+    if _BEFORE_OPENING_QUOTE.search(before[-200:]) or line.count('"') % 2 or line.endswith("'"):
+        return False
+    if closer == "`" and (line[-1:].isalnum() and text[after : after + 1] == "\n"):
+        return False  # A tagged template.
+    return _AFTER_CLOSING_QUOTE.match(text, after) is not None
