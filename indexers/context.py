@@ -19,6 +19,8 @@ class Snippet:
     path: str
     text: str
     reason: str
+    # Whether it holds a definition that the cursor's own line refers to.
+    urgent: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,1 @@
+"""Which files may be read, and how their bytes become text."""

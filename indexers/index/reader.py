@@ -1,0 +1,123 @@
+"""Look-ups in one snapshot of the stored index. Each is bounded, whatever the index's size."""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from indexers.index.database import backwards, definition_from_row, imports_from_json
+from indexers.index.terms import CHUNK_BITS
+from indexers.languages.language import Import
+from indexers.outline import Definition
+
+_MAX_MODULE_FILES = 200
+_MAX_FILE_DEFINITIONS = 2000
+_MAX_PAIRS = 400
+
+
+class StoredFile(NamedTuple):
+    id: int
+    path: str
+    size: int
+    modified_ns: int
+    digest: bytes
+
+
+class Reader:
+    """With no connection it is an empty index. The hidden file is absent from every answer."""
+
+    def __init__(self, connection: sqlite3.Connection | None, hidden_path: str | None) -> None:
+        self._connection = connection
+        self.hidden = self.file(hidden_path) if hidden_path else None
+        self._hidden_id = self.hidden.id if self.hidden else -1
+
+    def n_files(self) -> int:
+        rows = self._rows("SELECT n_files FROM totals")
+        return rows[0][0] - (self.hidden is not None) if rows else 0
+
+    def file(self, path: str) -> StoredFile | None:
+        rows = self._rows(
+            "SELECT id, path, size, modified_ns, digest FROM files"
+            " WHERE path = ? AND skipped IS NULL",
+            path,
+        )
+        return StoredFile._make(rows[0]) if rows else None
+
+    def path_of(self, file_id: int) -> str:
+        rows = self._rows("SELECT path FROM files WHERE id = ?", file_id)
+        return rows[0][0] if rows else ""
+
+    def module(self, path: str) -> tuple[str, list[Import]]:
+        """A file's module and its imports."""
+        rows = self._rows(
+            "SELECT backwards, imports FROM modules JOIN files ON id = file_id WHERE path = ?", path
+        )
+        return (_forwards(rows[0][0]), imports_from_json(rows[0][1])) if rows else ("", [])
+
+    def modules(self, family: str, module: str, *, by_ending: bool) -> list[tuple[str, str]]:
+        """The module and path of each file whose module is this one, or ends with it."""
+        key = backwards(module)
+        rows = self._rows(
+            "SELECT backwards, path FROM modules JOIN files ON id = file_id"
+            " WHERE family = ? AND backwards BETWEEN ? AND ? AND id != ? LIMIT ?",
+            *(family, key, f"{key}\U0010ffff" if by_ending else key),
+            *(self._hidden_id, _MAX_MODULE_FILES),
+        )
+        return [(_forwards(found), path) for found, path in rows]
+
+    def definitions_in(self, path: str) -> list[Definition]:
+        rows = self._rows(
+            "SELECT definitions.* FROM definitions JOIN files ON id = file_id"
+            " WHERE path = ? AND id != ? LIMIT ?",
+            *(path, self._hidden_id, _MAX_FILE_DEFINITIONS),
+        )
+        return [definition_from_row(path, row) for row in rows]
+
+    def named(self, family: str, name: str, limit: int) -> list[Definition]:
+        rows = self._rows(
+            "SELECT path, family, found.* FROM"
+            " (SELECT * FROM definitions WHERE name = ? AND file_id != ? LIMIT ?) AS found"
+            " JOIN files ON id = found.file_id JOIN modules ON modules.file_id = id",
+            *(name, self._hidden_id, 2 * limit),
+        )
+        return [definition_from_row(row[0], row[2:]) for row in rows if row[1] == family][:limit]
+
+    def files_with_members(self, family: str, owner: str, limit: int) -> list[str]:
+        rows = self._rows(
+            "SELECT path FROM (SELECT DISTINCT file_id FROM definitions"
+            " WHERE owner = ? AND owner != '' AND file_id != ? LIMIT ?) AS found"
+            " JOIN files ON id = found.file_id JOIN modules ON modules.file_id = id"
+            " WHERE family = ?",
+            *(owner, self._hidden_id, limit, family),
+        )
+        return [path for (path,) in rows]
+
+    def usage(self, terms: Iterable[str]) -> dict[str, int]:
+        """In how many files each term occurs, the hidden file included."""
+        select = "SELECT term, n_files FROM json_each(?) CROSS JOIN usage ON term = value"
+        return dict(self._rows(select, json.dumps(list(terms))))
+
+    def usage_after(self, receiver: str) -> dict[str, int]:
+        """The same for each `receiver.member`."""
+        select = "SELECT term, n_files FROM usage WHERE term > ? AND term < ? LIMIT ?"
+        return dict(self._rows(select, f"{receiver}.", f"{receiver}/", _MAX_PAIRS))
+
+    def chunks_with(self, term: str, limit: int) -> list[int]:
+        quoted = '"{}"'.format(term.replace('"', '""'))
+        rows = self._rows(
+            "SELECT rowid FROM chunk_terms WHERE chunk_terms MATCH ? AND rowid >> ? != ? LIMIT ?",
+            *(quoted, CHUNK_BITS, self._hidden_id, limit),
+        )
+        return [chunk_id for (chunk_id,) in rows]
+
+    def chunks(self, file_id: int, first: int = 0, last: int = (1 << CHUNK_BITS) - 1) -> list[str]:
+        start = file_id << CHUNK_BITS
+        select = "SELECT text FROM chunks WHERE id BETWEEN ? AND ?"
+        return [text for (text,) in self._rows(select, start + first, start + last)]
+
+    def _rows(self, select: str, *parameters: object) -> list[Any]:
+        return self._connection.execute(select, parameters).fetchall() if self._connection else []
+
+
+def _forwards(key: str) -> str:
+    return "/".join(reversed(key.split("/")[:-1]))

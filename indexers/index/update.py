@@ -1,0 +1,192 @@
+"""Brings a stored index up to date with the disk."""
+
+import hashlib
+import sqlite3
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from indexers.context import IndexStatus
+from indexers.files.secrets import redact
+from indexers.files.skips import MAX_FILE_BYTES, reason_by_content, reason_by_name
+from indexers.files.text import decode
+from indexers.files.walk import Entry, Walk
+from indexers.index.database import IndexFiles, is_damage, open_for_writing
+from indexers.index.writer import Known, Writer
+
+_REPORT_SECONDS = 0.5
+_COMMIT_SECONDS = 3.0
+# Some file systems keep times this coarsely, so a newer file may change again unnoticed.
+_CLOCK_GRAIN_NS = 2_000_000_000
+
+
+class Outcome(NamedTuple):
+    status: IndexStatus
+    # The folders that were entered, relative to the root.
+    folders: list[str]
+
+
+class _Stopped(Exception):
+    pass
+
+
+def not_started(root: Path) -> IndexStatus:
+    return IndexStatus(str(root), False, 0, 0, 0, 0, 0, {})
+
+
+def failed(root: Path, cause: str) -> Outcome:
+    problem = f"Cannot index {root}: {cause}."
+    return Outcome(replace(not_started(root), finished=True, problem=problem), [])
+
+
+def update_index(
+    files: IndexFiles,
+    scopes: Iterable[str],
+    report: Callable[[IndexStatus], None],
+    should_stop: Callable[[], bool],
+) -> Outcome:
+    """Re-reads what changed at or under the scopes. A failure comes back as a problem."""
+    from filelock import FileLock, Timeout
+
+    try:
+        if not files.root.is_dir():
+            return failed(files.root, "it is not a folder")
+        # The index holds source code, so it is for its owner's eyes only.
+        files.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(files.lock).acquire(cancel_check=should_stop):
+            try:
+                return _Update(files, report, should_stop).run(scopes)
+            except sqlite3.Error as error:
+                if not is_damage(error):
+                    raise
+            files.discard()
+            return _Update(files, report, should_stop).run([""])
+    except (_Stopped, Timeout):
+        return failed(files.root, "it was stopped before the end")
+    except (OSError, sqlite3.Error) as error:
+        return failed(files.root, str(error))
+
+
+def read_for_index(root: Path, entry: Entry) -> tuple[bytes, str, str | None]:
+    """A file's digest, its text with no credentials, and the reason to skip it if it has one."""
+    data, reason = _read_bytes(root, entry)
+    return (b"", "", reason) if reason else (_digest(data), *_text_of(data))
+
+
+class _Update:
+    def __init__(
+        self,
+        files: IndexFiles,
+        report: Callable[[IndexStatus], None],
+        should_stop: Callable[[], bool],
+    ) -> None:
+        self._files = files
+        self._report = report
+        self._should_stop = should_stop
+        self._status = not_started(files.root)
+        self._reported_at = self._committed_at = time.monotonic()
+
+    def run(self, scopes: Iterable[str]) -> Outcome:
+        database = open_for_writing(self._files)
+        try:
+            # An index that is new, or was rebuilt just now, needs more than the latest changes.
+            is_empty = database.execute("SELECT 1 FROM files LIMIT 1").fetchone() is None
+            return self._update(Writer(database), [""] if is_empty else _outermost(scopes))
+        finally:
+            database.close()
+
+    def _update(self, writer: Writer, scopes: list[str]) -> Outcome:
+        walk = Walk(self._files.root, self._files.state_dir)
+        known: dict[str, Known] = {}
+        entries: dict[str, Entry] = {}
+        for scope in scopes:
+            known |= writer.known(scope)
+            for entry in walk.entries(scope):
+                entries[entry.path] = entry
+                self._pause(writer, 0, len(entries))
+        gone = [known[path] for path in known.keys() - entries.keys()]
+        for file in gone:
+            writer.remove(file)
+            self._pause(writer, 0, len(entries))
+        n_changed = sum(not file.skipped for file in gone)
+        for n_done, entry in enumerate(entries.values()):
+            before = known.get(entry.path)
+            if before is None or not _looks_unchanged(entry, before):
+                n_changed += self._refresh(writer, entry, before)
+                self._pause(writer, n_done, len(entries))
+        writer.commit()
+        n_indexed, n_definitions, skipped = writer.totals()
+        n_total = n_indexed + sum(skipped.values())
+        root = str(self._files.root)
+        status = IndexStatus(
+            root, True, n_total, n_total, n_indexed, n_changed, n_definitions, skipped
+        )
+        return Outcome(status, walk.folders)
+
+    def _refresh(self, writer: Writer, entry: Entry, before: Known | None) -> bool:
+        """Stores a file, and says whether the indexed content changed."""
+        if abs(time.time_ns() - entry.modified_ns) < _CLOCK_GRAIN_NS:
+            entry = entry._replace(modified_ns=0)
+        data, reason = _read_bytes(self._files.root, entry)
+        digest = b"" if reason else _digest(data)
+        if before is not None and digest and digest == before.digest:
+            writer.touch(before.id, entry.modified_ns)
+            return False
+        text, reason = ("", reason) if reason else _text_of(data)
+        writer.put(entry._replace(skipped=reason), digest, text, before)
+        return not reason or (before is not None and not before.skipped)
+
+    def _pause(self, writer: Writer, n_done: int, n_total: int) -> None:
+        """Between two files: stop, commit or report if it is time to."""
+        if self._should_stop():
+            raise _Stopped
+        now = time.monotonic()
+        if now - self._committed_at > _COMMIT_SECONDS:
+            writer.commit()
+            self._committed_at = time.monotonic()
+        if now - self._reported_at > _REPORT_SECONDS:
+            self._reported_at = now
+            self._report(replace(self._status, n_done=n_done, n_total=n_total))
+
+
+def _looks_unchanged(entry: Entry, before: Known) -> bool:
+    if entry.skipped:
+        return entry.skipped == before.skipped
+    # A file can become readable with no change to its time, and zero marks a doubtful time.
+    trusted = before.skipped != "unreadable" and before.modified_ns != 0
+    return trusted and (entry.size, entry.modified_ns) == (before.size, before.modified_ns)
+
+
+def _read_bytes(root: Path, entry: Entry) -> tuple[bytes, str | None]:
+    if reason := entry.skipped or reason_by_name(entry.path):
+        return b"", reason
+    if entry.size > MAX_FILE_BYTES:
+        return b"", "oversized"
+    try:
+        with (root / entry.path).open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError:
+        return b"", "unreadable"
+    return (b"", "oversized") if len(data) > MAX_FILE_BYTES else (data, None)
+
+
+def _text_of(data: bytes) -> tuple[str, str | None]:
+    text = decode(data)
+    if text is None:
+        return "", "binary"
+    reason = reason_by_content(text)
+    return ("", reason) if reason else (redact(text), None)
+
+
+def _digest(data: bytes) -> bytes:
+    return hashlib.blake2b(data, digest_size=16).digest()
+
+
+def _outermost(scopes: Iterable[str]) -> list[str]:
+    kept: list[str] = []
+    for scope in sorted(set(scopes), key=lambda path: path.split("/")):
+        if not kept or (kept[-1] and not scope.startswith(f"{kept[-1]}/")):
+            kept.append(scope)
+    return kept

@@ -1,0 +1,20 @@
+import posixpath
+import re
+from collections.abc import Iterator
+
+from indexers.languages.language import EVERYTHING, Import, Language
+
+
+def _read_import(statement: str) -> Iterator[Import]:
+    if found := re.search(r'["<]([^">]+)[">]', statement):
+        yield Import(posixpath.splitext(found[1])[0], EVERYTHING)
+
+
+C = Language(
+    name="c",
+    extensions=(".c",),
+    grammar="tree_sitter_c:language",
+    queries=("c",),
+    read_import=_read_import,
+    family="c",
+)

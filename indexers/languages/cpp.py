@@ -1,0 +1,15 @@
+from dataclasses import replace
+
+from indexers.languages.c import C
+
+CPP = replace(
+    C,
+    name="cpp",
+    # A .h file may be either language, and this grammar reads both.
+    extensions=(".cpp", ".cc", ".cxx", ".h", ".hpp", ".hh", ".hxx", ".cu", ".cuh"),
+    grammar="tree_sitter_cpp:language",
+    queries=("c", "cpp"),
+    language_ids=("c++", "cuda-cpp"),
+    open_types=True,
+    implicit_self=True,
+)

@@ -1,0 +1,25 @@
+import re
+from collections.abc import Iterator
+
+from indexers.languages.language import EVERYTHING, Import, Language
+
+
+def _read_import(statement: str) -> Iterator[Import]:
+    if found := re.search(r"using\s+(?:static\s+)?(?:(\w+)\s*=\s*)?([\w.]+)", statement):
+        alias, module = found[1], found[2].replace(".", "/")
+        parent, _, name = module.rpartition("/")
+        yield Import(parent, name, alias) if alias else Import(module, EVERYTHING)
+
+
+CSHARP = Language(
+    name="csharp",
+    extensions=(".cs",),
+    grammar="tree_sitter_c_sharp:language",
+    queries=("csharp",),
+    read_import=_read_import,
+    family="csharp",
+    language_ids=("c#", "cs", "c_sharp"),
+    modules="package",
+    open_types=True,
+    implicit_self=True,
+)

@@ -1,0 +1,39 @@
+import re
+from collections.abc import Iterator
+
+from indexers.languages.language import EVERYTHING, Import, Language
+
+_STATEMENT = re.compile(
+    r"""(?:(?:import|export)\s+(?:type\s+)?)?(.*?)(?:\bfrom|=\s*require\s*\()\s*["']([^"']+)["']"""
+    r"(?:\s*\)\.([\w$]+))?",
+    re.DOTALL,
+)
+_ITEM = re.compile(r"(?:type\s+)?([\w$]+|\*)(?:(?:\s+as\s+|\s*:\s*)([\w$]+))?")
+
+
+def _read_import(statement: str) -> Iterator[Import]:
+    found = _STATEMENT.match(re.sub(r"(?<!\S)//.*|/\*[\s\S]*?\*/", "", statement))
+    if not found:
+        return
+    module = re.sub(r"\.[cm]?[jt]sx?$", "", found[2])
+    whole, _, named = found[1].partition("{")
+    for name, alias in _ITEM.findall(named):
+        yield Import(module, name, alias or name)
+    for name, alias in _ITEM.findall(whole):
+        if name == EVERYTHING:
+            yield Import(module, alias=alias) if alias else Import(module, EVERYTHING)
+        else:
+            yield Import(module, found[3] or "default", name)
+
+
+JAVASCRIPT = Language(
+    name="javascript",
+    extensions=(".js", ".jsx", ".mjs", ".cjs"),
+    grammar="tree_sitter_javascript:language",
+    queries=("ecmascript", "javascript"),
+    read_import=_read_import,
+    family="javascript",
+    language_ids=("javascriptreact", "jsx", "js"),
+    folder_files=("index",),
+    prefixed_imports=True,
+)

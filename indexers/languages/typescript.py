@@ -1,0 +1,19 @@
+from dataclasses import replace
+
+from indexers.languages.javascript import JAVASCRIPT
+
+TYPESCRIPT = replace(
+    JAVASCRIPT,
+    name="typescript",
+    extensions=(".ts", ".mts", ".cts"),
+    grammar="tree_sitter_typescript:language_typescript",
+    queries=("ecmascript", "typescript"),
+    language_ids=("ts",),
+)
+TSX = replace(
+    TYPESCRIPT,
+    name="tsx",
+    extensions=(".tsx",),
+    grammar="tree_sitter_typescript:language_tsx",
+    language_ids=("typescriptreact",),
+)

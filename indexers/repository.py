@@ -1,0 +1,100 @@
+"""One indexed folder: its status, and the thread that keeps its index fresh."""
+
+import contextlib
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+
+from indexers.context import IndexStatus
+from indexers.index.child import ChildUpdater
+from indexers.index.database import IndexFiles
+from indexers.index.update import not_started, update_index
+from indexers.index.watcher import Watcher
+
+_RETRY_SECONDS = 5.0
+_LONGEST_RETRY_SECONDS = 600.0
+
+
+class Repository:
+    def __init__(self, files: IndexFiles, on_progress: Callable[[IndexStatus], None]) -> None:
+        self.files = files
+        self.root = files.root
+        self.is_shared = False
+        self.status = not_started(files.root)
+        self._on_progress = on_progress
+        self._child = ChildUpdater(files, self._report)
+        self._closed = threading.Event()
+        # Set to close, or to have everything read again.
+        self._wake = threading.Event()
+        self._thread: threading.Thread | None = None
+
+    def index_now(self) -> IndexStatus:
+        status, _ = update_index(self.files, [""], self._report, self._closed.is_set)
+        self._report(status)
+        return status
+
+    def keep_fresh(self) -> None:
+        if self._thread is None and not self._closed.is_set():
+            self._thread = threading.Thread(target=self._run, name="midline-index", daemon=True)
+            self._thread.start()
+
+    def repair(self) -> None:
+        """Has a damaged index rebuilt: at once if it is watched, else by the next update."""
+        with contextlib.suppress(OSError):
+            self.files.damage_mark.touch(exist_ok=False)
+            self._wake.set()
+
+    def stop(self) -> None:
+        self._closed.set()
+        self._wake.set()
+        self._child.stop()
+
+    def join(self, seconds: float) -> None:
+        if self._thread is not None:
+            self._thread.join(seconds)
+
+    def _run(self) -> None:
+        self._report(self.status)
+        watcher = Watcher(self.files)
+        scopes = [""]
+        delay = _RETRY_SECONDS
+        with contextlib.closing(watcher):
+            while not self._closed.is_set():
+                status, folders = self._child.update(scopes)
+                if status.problem:
+                    self._report(status)
+                    self._closed.wait(delay)
+                    scopes, delay = [""], min(4 * delay, _LONGEST_RETRY_SECONDS)
+                    continue
+                delay = _RETRY_SECONDS
+                scopes = self._await_changes(watcher, scopes, folders, status)
+
+    def _await_changes(
+        self, watcher: Watcher, scopes: list[str], folders: list[str], status: IndexStatus
+    ) -> list[str]:
+        try:
+            watcher.follow(scopes, folders)
+        except FileNotFoundError:
+            return scopes  # A folder went while it was being taken up.
+        except (OSError, RuntimeError) as error:
+            problem = f"Cannot watch {self.root}, so new files may be missed: {error}."
+            status = replace(status, problem=problem)
+        # A second look that found nothing is no news.
+        if status.n_changed or replace(self.status, n_changed=0) != status:
+            self._report(status)
+        try:
+            scopes = watcher.wait(self._wake)
+        except (OSError, RuntimeError):
+            # Events were lost, so start afresh, but never in a tight loop.
+            watcher.close()
+            self._closed.wait(_RETRY_SECONDS)
+            return [""]
+        if not self._wake.is_set():
+            return scopes
+        self._wake.clear()
+        return [""]
+
+    def _report(self, status: IndexStatus) -> None:
+        if not self._closed.is_set():
+            self.status = status
+            self._on_progress(status)

@@ -1,0 +1,228 @@
+"""Gathers the definitions that the cursor's line might use, each with the evidence for it."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from indexers.languages.language import EVERYTHING
+from indexers.names import IDENTIFIER, Chain, chains_in
+from indexers.outline import Definition
+from indexers.retrieval.cursor import Cursor
+from indexers.retrieval.resolver import Module, Resolver, Target
+from indexers.retrieval.similar import Passage
+from indexers.retrieval.view import MAX_NAMESAKES, View
+
+_NEARBY_LINES = 30
+_MAX_RECEIVERS = 40
+_MAX_IMPORTS = 200
+_MAX_MEMBERS = 400
+_MAX_LOOKUPS = 150
+_MAX_HABITS = 12
+
+
+@dataclass(slots=True)
+class Candidate:
+    definition: Definition
+    # What the open file calls it.
+    spelling: str
+    # Each kind of evidence with its strength. The first is how the definition was reached.
+    evidence: dict[str, float] = field(default_factory=dict)
+    reason: str = ""
+    urgent: bool = False
+    chance: float = 0.0
+
+
+class Gatherer:
+    def __init__(self, view: View, cursor: Cursor, resolver: Resolver) -> None:
+        self._view = view
+        self._cursor = cursor
+        self._resolver = resolver
+        self._found: dict[Definition, Candidate] = {}
+        self._n_lookups = 0
+        # Each chain written near the cursor, and each start of one, with how near it is.
+        self._nearby: dict[Chain, float] = {}
+        lines = [cursor.typed, *cursor.lines_above(_NEARBY_LINES)]
+        for distance, line in [*enumerate(lines), *enumerate(cursor.lines_below(4), 2)]:
+            for chain in chains_in(line):
+                for length in range(1, len(chain) + 1):
+                    known = self._nearby.get(chain[:length], 0.0)
+                    self._nearby[chain[:length]] = max(known, 1 / (1 + distance / 3))
+
+    def gather(self, passages: list[Passage]) -> list[Candidate]:
+        self._from_own_line()
+        self._from_imports()
+        self._from_scope()
+        self._from_receivers()
+        self._from_package()
+        self._from_habits()
+        self._from_passages(passages)
+        return list(self._found.values())
+
+    def _from_own_line(self) -> None:
+        cursor, resolver = self._cursor, self._resolver
+        if cursor.receiver is not None:
+            holders = self._holders(cursor.receiver)
+            for holder in holders:
+                reason = f"member of `{'.'.join(cursor.receiver)}`, before the cursor"
+                self._add_members(holder, reason, {"after_dot": 1})
+                self._add([holder], f"type of `{'.'.join(cursor.receiver)}`", {"on_line": 1})
+        for chain in chains_in(cursor.lines[cursor.line]):
+            for length in range(1, len(chain) + 1):
+                targets = resolver.at_cursor(chain[:length])
+                is_unexplained = not targets and chain[length - 1] not in cursor.local_names
+                if is_unexplained and len(named := self._view.named(chain[length - 1])) == 1:
+                    targets = [each for each in named if bool(each.owner) == (length > 1)]
+                self._add(targets, "named on the cursor's line", {"on_line": 1})
+        for candidate in self._found.values():
+            is_member = "after_dot" in candidate.evidence
+            candidate.urgent = not is_member or candidate.spelling.startswith(cursor.partial)
+
+    def _from_imports(self) -> None:
+        cursor = self._cursor
+        for item in cursor.outline.imports[:_MAX_IMPORTS]:
+            targets = self._resolver.imported(item, cursor.path)
+            alias = item.alias.rpartition(".")[2]
+            unused = not cursor.uses_above[alias] and not cursor.uses_below[alias]
+            if not targets and item.name not in ("", EVERYTHING):
+                name = alias if item.name == "default" else item.name
+                guesses = [each for each in self._look_up(name) if not each.owner]
+                self._add(guesses, "has an imported name", {"import_guess": 1}, alias)
+            self._add(targets, "imported", {"imported": 1, "unused_import": unused}, alias)
+            nearness = self._nearby.get((alias,), 0.0)
+            for target in targets:
+                if item.name == EVERYTHING:
+                    self._add_members(target, f"imported from {item.module}", {"wildcard": 1})
+                elif isinstance(target, Module):
+                    evidence = {"in_module": 1, "module_unused": unused, "module_near": nearness}
+                    self._add_members(target, f"in the imported module `{alias}`", evidence)
+                else:
+                    evidence = {"in_import": 1, "owner_unused": unused, "owner_near": nearness}
+                    for holder in self._resolver.types_of(target):
+                        self._add_members(holder, f"member of the imported `{alias}`", evidence)
+
+    def _from_scope(self) -> None:
+        cursor, resolver = self._cursor, self._resolver
+        for own_type in resolver.own_types():
+            self._add_members(own_type, "member of the enclosing type", {"own_member": 1})
+            if isinstance(own_type, Definition):
+                self._add(resolver.bases_of(own_type), "base of the enclosing type", {"base": 1})
+        for block in cursor.enclosing:
+            if block.kind == "function":
+                for result in resolver.types_of(block):
+                    self._add([result], f"what `{block.name}` returns", {"result_type": 1})
+                    self._add_members(result, f"`{block.name}` returns its type", {"in_result": 1})
+        top_level = self._view.definitions_in(cursor.path).by_owner.get("", [])
+        self._add(top_level[:_MAX_MEMBERS], "defined in this file", {"own_file": 1})
+
+    def _from_receivers(self) -> None:
+        """The members of everything that could stand before a dot on this line."""
+        receivers: dict[Chain, float] = {(name,): 0.05 for name in self._cursor.local_names}
+        for own_type in self._resolver.own_types():
+            for member in self._resolver.members_of(own_type)[:_MAX_MEMBERS]:
+                if member.kind == "variable" and (member.types or member.value):
+                    receivers["self", member.name] = 0.0
+        receivers |= self._nearby
+        n_typed = 0
+        for chain in sorted(receivers, key=lambda chain: -receivers[chain]):
+            targets = self._resolver.at_cursor(chain)
+            nearness, spelling = receivers[chain], ".".join(chain)
+            if chain in self._nearby:
+                self._add(targets, "used near the cursor", {"nearby": nearness})
+            values = [each for each in targets if isinstance(each, Definition)]
+            if chain in (("self",), ("this",)) or n_typed > _MAX_RECEIVERS:
+                continue
+            for value in values:
+                is_local = not value.header
+                for holder in self._resolver.types_of(value):
+                    n_typed += 1
+                    kind = "in_local" if is_local else "in_type" if value.is_type else "in_value"
+                    evidence = {kind: 1, f"{kind}_near": nearness}
+                    self._add_members(holder, f"member of `{spelling}`, in scope", evidence)
+                    self._add([holder], f"type of `{spelling}`", {"receiver_type": 1})
+                    if is_local:
+                        self._from_fields(holder, spelling, nearness)
+
+    def _from_fields(self, holder: Target, spelling: str, nearness: float) -> None:
+        fields = [each for each in self._resolver.members_of(holder) if each.kind == "variable"]
+        for member in fields[:12] if nearness > 0.2 else ():
+            for inner in self._resolver.types_of(member):
+                self._add_members(inner, f"member of `{spelling}.{member.name}`", {"in_field": 1})
+
+    def _from_package(self) -> None:
+        if paths := self._resolver.modules.package_of(self._cursor.path):
+            self._add_members(Module(tuple(paths)), "in the same package", {"same_package": 1})
+
+    def _from_habits(self) -> None:
+        """Members that other files use on receivers of the same names, whatever their types."""
+        cursor = self._cursor
+        receivers = {item.alias.rpartition(".")[2]: 0.1 for item in cursor.outline.imports[:40]}
+        receivers |= dict.fromkeys(list(cursor.local_names)[:40], 0.1)
+        for chain, nearness in sorted(self._nearby.items(), key=lambda item: item[1])[-60:]:
+            receivers[chain[-1]] = nearness
+        at_dot = cursor.receiver[-1] if cursor.receiver else None
+        if at_dot:
+            receivers[at_dot] = 2.0
+        by_name: dict[str, list[Candidate]] = {}
+        for candidate in self._found.values():
+            by_name.setdefault(candidate.definition.name, []).append(candidate)
+        for receiver in sorted(receivers, key=lambda name: -receivers[name]):
+            counts = {} if receiver in ("self", "this") else self._view.members_used_after(receiver)
+            total = sum(counts.values()) + 2
+            for rank, name in enumerate(sorted(counts, key=lambda name: -counts[name])):
+                strength = math.sqrt(counts[name] / total)
+                evidence = {"habit": strength, "habit_near": strength * min(receivers[receiver], 1)}
+                if receiver == at_dot:
+                    evidence |= {"dot_habit": 1, "dot_habit_share": strength}
+                known = [candidate.definition for candidate in by_name.get(name, ())]
+                if not known and (rank < _MAX_HABITS or receiver == at_dot):
+                    known = self._look_up(name)
+                self._add(known, f"used on `{receiver}` in other files", evidence)
+
+    def _from_passages(self, passages: list[Passage]) -> None:
+        self._n_lookups = 0
+        in_focus: dict[str, float] = {}
+        around: dict[str, float] = {}
+        for passage in passages:
+            for name in dict.fromkeys(IDENTIFIER.findall(passage.lines[passage.focus])):
+                in_focus[name] = in_focus.get(name, 0.0) + passage.score
+            for name in dict.fromkeys(IDENTIFIER.findall("\n".join(passage.lines))):
+                around[name] = around.get(name, 0.0) + passage.score
+        known = {candidate.definition.name for candidate in self._found.values()}
+        for name in sorted(around, key=lambda name: -around[name] - 2 * in_focus.get(name, 0)):
+            if name not in known and name not in self._cursor.local_names:
+                self._add(self._look_up(name), "used in similar code", {"by_name": 1})
+        for candidate in self._found.values():
+            if (name := candidate.definition.name) in around:
+                candidate.evidence["in_similar"] = math.sqrt(min(around[name], 2))
+                candidate.evidence["in_similar_line"] = math.sqrt(min(in_focus.get(name, 0), 2))
+
+    def _look_up(self, name: str) -> list[Definition]:
+        self._n_lookups += 1
+        found = self._view.named(name) if self._n_lookups <= _MAX_LOOKUPS else []
+        return found if len(found) <= MAX_NAMESAKES else []
+
+    def _holders(self, chain: Chain) -> list[Target]:
+        targets = self._resolver.at_cursor(chain)
+        return [holder for target in targets for holder in self._resolver.types_of(target)]
+
+    def _add_members(self, holder: Target, reason: str, evidence: dict[str, float]) -> None:
+        members = self._resolver.members_of(holder)
+        if len(members) > _MAX_MEMBERS:
+            usage = self._view.usage({member.name for member in members})
+            members = sorted(members, key=lambda each: -usage.get(each.name, 0))[:_MAX_MEMBERS]
+        self._add(members, reason, {**evidence, "few_rivals": 1 / math.sqrt(len(members) or 1)})
+
+    def _add(
+        self, targets: Iterable[Target], reason: str, evidence: dict[str, float], alias: str = ""
+    ) -> None:
+        for target in targets:
+            if isinstance(target, Module) or not target.header or self._cursor.is_visible(target):
+                continue
+            candidate = self._found.get(target)
+            if candidate is None:
+                self._found[target] = Candidate(target, alias or target.name, {**evidence}, reason)
+                continue
+            candidate.spelling = alias or candidate.spelling
+            for kind, strength in evidence.items():
+                if strength > candidate.evidence.get(kind, 0):
+                    candidate.evidence[kind] = strength

@@ -1,0 +1,156 @@
+"""What the open document says about the cursor, however broken the code around it is."""
+
+import re
+from collections import Counter
+from functools import lru_cache
+
+from indexers.context import Query
+from indexers.files.secrets import redact
+from indexers.files.skips import MAX_FILE_BYTES
+from indexers.languages import Language
+from indexers.names import IDENTIFIER, receiver_before
+from indexers.outline import Definition, Outline, Span, outline_of
+
+_BRACKET_OR_LITERAL = r"""[(\[{}\])]|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'(?!\w)"""
+_TOKENS = {
+    "//": re.compile(rf"//.*|/\*[\s\S]*?\*/|`[^`]*`|{_BRACKET_OR_LITERAL}"),
+    "#": re.compile(rf"#.*|\"\"\"[\s\S]*?\"\"\"|'''[\s\S]*?'''|{_BRACKET_OR_LITERAL}"),
+}
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+# Parsing holds the GIL, so a huge document is read only at its top and around the cursor.
+_MAX_PARSED_LINES = 3000
+_HEAD_LINES = 300
+_MAX_LINE_CHARS = 2000
+
+
+class Cursor:
+    def __init__(self, query: Query, path: str, language: Language | None) -> None:
+        offset = min(max(query.cursor, 0), len(query.text))
+        self.path = path
+        self.language = language
+        self.line = query.text.count("\n", 0, offset)
+        self.lines = _readable_lines(query.text, self.line)
+        self.typed = storable(query.text[query.text.rfind("\n", 0, offset) + 1 : offset][-400:])
+        self.receiver = receiver_before(self.typed)
+        partial = re.search(r"(?<!\w)[^\W\d]\w*$", self.typed)
+        self.partial = partial[0] if partial else ""
+        self.first_visible = query.text.count("\n", 0, max(query.window_start, 0))
+        self.last_visible = query.text.count("\n", 0, query.window_end)
+        self.outline = _outline(path, "\n".join(self.lines), language)
+        self._above = self.outline
+        if self.outline.has_errors and language is not None:
+            # Errors can swallow the enclosing blocks, which the text above alone still shows.
+            above = _closed("\n".join(self.lines[: self.line]), self._indent(), language)
+            self._above = _outline(path, above, language)
+            self.outline = _merged(self._above, self.outline, self.line)
+        self.enclosing = [span.definition for span in self._above.blocks if self._is_inside(span)]
+        self.local_names = self._local_names()
+        self.uses_above, self.uses_below = self._count_uses()
+
+    def is_visible(self, definition: Definition) -> bool:
+        """Whether the prompt shows this definition anyway."""
+        in_window = self.first_visible <= definition.line <= self.last_visible
+        return in_window and definition.path == self.path
+
+    def lines_above(self, count: int) -> list[str]:
+        """Lines that are not blank, nearest first."""
+        nearby = self.lines[max(0, self.line - 3 * count) : self.line]
+        return [line for line in reversed(nearby) if line.strip()][:count]
+
+    def lines_below(self, count: int) -> list[str]:
+        nearby = self.lines[self.line + 1 : self.line + 1 + 3 * count]
+        return [line for line in nearby if line.strip()][:count]
+
+    def _indent(self) -> int:
+        line = self.lines[self.line]
+        if not line:
+            # An empty line belongs to the code that touches it, or else to the code that follows.
+            touching = self.lines[self.line - 1] if self.line else ""
+            line = touching if touching.strip() else next(iter(self.lines_below(1)), "")
+            return _indent_of(line) + touching.rstrip().endswith(":")
+        return _indent_of(line)
+
+    def _is_inside(self, span: Span) -> bool:
+        if span.first_line > self.line:
+            return False
+        if self.line <= span.last_line:
+            return True
+        if self.language is None or self.language.blocks != "indentation":
+            return False
+        # An indented block ends at its last statement, but the user may be adding another.
+        follows = not any(line.strip() for line in self.lines[span.last_line + 1 : self.line])
+        return follows and self._indent() > _indent_of(self.lines[span.first_line])
+
+    def _local_names(self) -> dict[str, list[Definition]]:
+        """The bindings of each name in scope, latest first."""
+        found: dict[str, list[Definition]] = {}
+        for span in reversed(self._above.local_names):
+            if span.definition.line <= self.line and self._is_inside(span):
+                found.setdefault(span.definition.name, []).append(span.definition)
+        return found
+
+    def _count_uses(self) -> tuple[Counter[str], Counter[str]]:
+        """How often each name occurs above and below the cursor, imports and comments aside."""
+        comment = (self.language.line_comment if self.language else "#", "*", "/*")
+        code = ["" if line.lstrip().startswith(comment) else line for line in self.lines]
+        for first, statement in self.outline.import_statements:
+            for line in range(first, min(first + statement.count("\n") + 1, len(code))):
+                code[line] = ""
+        above, below = "\n".join(code[: self.line]), "\n".join(code[self.line + 1 :])
+        return Counter(IDENTIFIER.findall(above)), Counter(IDENTIFIER.findall(below))
+
+
+def storable(text: str) -> str:
+    """The text without lone surrogates, which JSON can carry but UTF-8 cannot."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+_outline = lru_cache(maxsize=8)(outline_of)
+
+
+def _readable_lines(text: str, line: int) -> list[str]:
+    lines = text.split("\n")
+    first, last = max(_HEAD_LINES, line - _MAX_PARSED_LINES), line + _MAX_PARSED_LINES // 4
+    # Starting at the margin keeps the blocks whole.
+    while first > _HEAD_LINES and first < line - 200 and not lines[first][:1].isalpha():
+        first += 1
+    width = _MAX_LINE_CHARS if len(text) <= MAX_FILE_BYTES else 200
+    kept = [
+        "" if _HEAD_LINES <= number < first else each[:width]
+        for number, each in enumerate(lines[:last])
+    ]
+    return redact(storable("\n".join(kept))).split("\n")
+
+
+def _closed(text: str, indent: int, language: Language) -> str:
+    """The lines above the cursor, and on the cursor's line whatever closes their open blocks."""
+    closers: list[str] = []
+    for token in _TOKENS[language.line_comment].findall(text):
+        if token in _CLOSERS:
+            closers.append(_CLOSERS[token])
+        elif closers and token == closers[-1]:
+            closers.pop()
+    ending = "".join(reversed(closers))
+    if language.blocks == "indentation":
+        ending = ending or f"{' ' * indent}pass"
+    elif language.blocks == "end":
+        margins = [indent]
+        for line in reversed(text.split("\n")):
+            if line.strip() and _indent_of(line) < margins[-1]:
+                margins.append(_indent_of(line))
+        ending += " end" * (len(margins) - 1 - len(closers))
+    return f"{text}\n{ending}\n"
+
+
+def _merged(above: Outline, whole: Outline, line: int) -> Outline:
+    below = [definition for definition in whole.definitions if definition.line >= line]
+    return Outline(
+        module=max(above.module, whole.module, key=len),
+        imports=list(dict.fromkeys(above.imports + whole.imports)),
+        import_statements=sorted(dict(above.import_statements + whole.import_statements).items()),
+        definitions=above.definitions + below,
+    )
+
+
+def _indent_of(line: str) -> int:
+    return len(line) - len(line.lstrip())

@@ -1,0 +1,87 @@
+"""Text that bypasses the index, held to the same rules: buffers, snippets and changed files."""
+
+import posixpath
+from collections.abc import Iterable
+from functools import lru_cache
+
+from indexers.context import Query, Snippet
+from indexers.files.ignore import IgnoreRules
+from indexers.files.locations import name_of, path_of
+from indexers.files.secrets import redact
+from indexers.files.skips import MAX_FILE_BYTES, reason_by_content, reason_by_name
+from indexers.files.text import normalise
+from indexers.files.walk import Walk
+from indexers.index.reader import Reader
+from indexers.index.update import read_for_index
+from indexers.matching import Match
+from indexers.retrieval.cursor import storable
+
+_MAX_BUFFERS = 12
+_MAX_SNIPPETS = 32
+
+
+class Sources:
+    def __init__(self, query: Query, match: Match) -> None:
+        self._query = query
+        self._match = match
+        self._rules = IgnoreRules(match.root) if match.root else None
+
+    def buffers(self) -> dict[str, str]:
+        """Open files by path. One that may not be quoted is empty, which hides its stored copy."""
+        found: dict[str, str] = {}
+        n_chars = 0
+        for buffer in self._query.buffers[:_MAX_BUFFERS]:
+            path = self._path_to_show(buffer.location)
+            if path and path not in found and n_chars < MAX_FILE_BYTES:
+                found[path] = _quotable(buffer.text)
+                n_chars += len(found[path])
+        return found
+
+    def client_snippets(self) -> list[Snippet]:
+        found = []
+        for snippet in self._query.client_snippets[:_MAX_SNIPPETS]:
+            path = self._path_to_show(snippet.path, may_be_own=True) if snippet.path else ""
+            if path is not None and (text := _quotable(snippet.text).strip("\n")):
+                found.append(Snippet(path, text, snippet.reason or "sent by the client"))
+        return found
+
+    def changed_on_disk(self, paths: Iterable[str], reader: Reader) -> dict[str, str]:
+        """The present text of the stored files that have changed since they were indexed."""
+        root, changed = self._match.root, {}
+        for path in paths:
+            stored = reader.file(path)
+            if root is None or stored is None:
+                continue
+            try:
+                status = (root / path).lstat()
+                if (status.st_size, status.st_mtime_ns) == (stored.size, stored.modified_ns):
+                    continue
+            except OSError:
+                pass
+            entry = next((each for each in Walk(root).entries(path) if each.path == path), None)
+            digest, text, _ = read_for_index(root, entry) if entry else (b"", "", None)
+            if digest != stored.digest:
+                changed[path] = text
+        return changed
+
+    def _path_to_show(self, location: str, *, may_be_own: bool = False) -> str | None:
+        """None for a file that must stay out of the prompt."""
+        if reason_by_name(path_of(location)):
+            return None
+        path = self._match.locate(location)
+        is_own = path == self._match.path or location == self._query.location
+        if is_own and not may_be_own:
+            return None
+        if path is None:
+            # Outside the repository, where it must not be taken for a file of the same name.
+            return posixpath.join("..", name_of(location))
+        try:
+            return None if self._rules and self._rules.ignores(path) else path
+        except RecursionError:
+            return None
+
+
+@lru_cache(maxsize=2 * _MAX_BUFFERS)
+def _quotable(text: str) -> str:
+    text = normalise(storable(text))
+    return "" if "\0" in text or reason_by_content(text) else redact(text)

@@ -1,0 +1,148 @@
+"""The repository as the user sees it: the stored index under the text of open files."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, lru_cache
+from typing import Generic, TypeVar
+
+from indexers.index.reader import Reader
+from indexers.index.terms import counted_terms
+from indexers.languages import Language, language_of
+from indexers.languages.language import Import
+from indexers.outline import Definition, Outline, outline_of
+
+MAX_NAMESAKES = 8
+_MAX_EXTENDING_FILES = 24
+_Value = TypeVar("_Value")
+
+
+class FileDefinitions:
+    """One file's definitions, grouped by the type that owns them."""
+
+    def __init__(self, definitions: list[Definition]) -> None:
+        self.all = definitions
+        self.by_owner: dict[str, list[Definition]] = {}
+        self.by_name: dict[str, list[Definition]] = {}
+        for definition in definitions:
+            if definition.kind != "extension":
+                self.by_owner.setdefault(definition.owner, []).append(definition)
+            self.by_name.setdefault(definition.name, []).append(definition)
+
+
+class _Recent(Generic[_Value]):
+    """Remembers what was worked out from a stored file, by its path and digest."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._values: OrderedDict[tuple[str, bytes], _Value] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, path: str, digest: bytes, make: Callable[[], _Value]) -> _Value:
+        with self._lock:
+            value = self._values.pop((path, digest), None)
+        value = make() if value is None else value
+        with self._lock:
+            self._values[path, digest] = value
+            if len(self._values) > self._size:
+                self._values.popitem(last=False)
+        return value
+
+
+_stored_definitions = _Recent[FileDefinitions](600)
+_stored_terms = _Recent[set[str]](8)
+_buffer_outline = lru_cache(maxsize=32)(outline_of)
+
+
+class View:
+    """Serves one retrieval. Only definitions in the cursor's family of languages are visible."""
+
+    def __init__(
+        self,
+        reader: Reader,
+        language: Language | None,
+        own_path: str,
+        own_outline: Outline,
+        buffers: Mapping[str, str],
+    ) -> None:
+        self.reader = reader
+        self.buffers = buffers
+        self._family = language.family if language else ""
+        self._outlines = {own_path: own_outline}
+        for path, text in buffers.items():
+            other = language_of(path)
+            if other is not None and other.family == self._family:
+                self._outlines[path] = _buffer_outline(path, text, other)
+        self._files = {
+            path: FileDefinitions(outline.definitions) for path, outline in self._outlines.items()
+        }
+        self._open_files = list(self._files.values())
+        self._modules: dict[str, tuple[str, list[Import]]] = {}
+        self._named: dict[str, list[Definition]] = {}
+
+    def definitions_in(self, path: str) -> FileDefinitions:
+        if path not in self._files:
+            stored = self.reader.file(path)
+            self._files[path] = _stored_definitions.get(
+                path,
+                stored.digest if stored else b"",
+                lambda: FileDefinitions(self.reader.definitions_in(path)),
+            )
+        return self._files[path]
+
+    def module(self, path: str) -> tuple[str, list[Import]]:
+        if outline := self._outlines.get(path):
+            return outline.module, outline.imports
+        if path not in self._modules:
+            self._modules[path] = self.reader.module(path)
+        return self._modules[path]
+
+    def modules(self, module: str, *, by_ending: bool = False) -> list[tuple[str, str]]:
+        stored = self.reader.modules(self._family, module, by_ending=by_ending)
+        return sorted(
+            [found for found in stored if found[1] not in self._outlines]
+            + [
+                (outline.module, path)
+                for path, outline in self._outlines.items()
+                if outline.module == module or (by_ending and outline.module.endswith(f"/{module}"))
+            ]
+        )
+
+    def named(self, name: str) -> list[Definition]:
+        """Definitions of a name anywhere. More than MAX_NAMESAKES means that there may be more."""
+        if name not in self._named:
+            stored = self.reader.named(self._family, name, MAX_NAMESAKES + 1)
+            found = [each for each in stored if each.path not in self._outlines]
+            found += [each for file in self._open_files for each in file.by_name.get(name, ())]
+            self._named[name] = sorted(each for each in found if each.kind != "extension")
+        return self._named[name]
+
+    def files_with_members(self, owner: str) -> list[str]:
+        stored = self.reader.files_with_members(self._family, owner, _MAX_EXTENDING_FILES)
+        return sorted({*stored, *self._outlines})
+
+    @cached_property
+    def n_files(self) -> int:
+        return self.reader.n_files()
+
+    def usage(self, terms: Iterable[str]) -> dict[str, int]:
+        """In how many other files each term occurs."""
+        return self._without_own_file(self.reader.usage(terms))
+
+    def members_used_after(self, receiver: str) -> dict[str, int]:
+        counts = self._without_own_file(self.reader.usage_after(receiver))
+        return {pair.partition(".")[2]: count for pair, count in counts.items()}
+
+    def _without_own_file(self, counts: dict[str, int]) -> dict[str, int]:
+        """The copy on disk may hold lines that the user has since deleted or is yet to write."""
+        stale = self._stale_terms
+        return {term: left for term, n in counts.items() if (left := n - (term in stale)) > 0}
+
+    @cached_property
+    def _stale_terms(self) -> set[str]:
+        own = self.reader.hidden
+        if own is None:
+            return set()
+        return _stored_terms.get(
+            own.path, own.digest, lambda: counted_terms(self.reader.chunks(own.id))
+        )
