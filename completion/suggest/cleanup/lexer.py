@@ -80,6 +80,7 @@ class Lexer:
                 break
             elif (kind := token.lastgroup) == "comment":
                 self.commented, end = True, token.start()
+                break
             else:
                 position = token.end()
                 if kind == "open":
