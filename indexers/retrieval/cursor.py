@@ -45,7 +45,10 @@ class Cursor:
             self.outline = _merged(self._above, self.outline, self.line)
         self.enclosing = [span.definition for span in self._above.blocks if self._is_inside(span)]
         self.local_names = self._local_names()
-        self.uses_above, self.uses_below = self._count_uses()
+        code = self._code_lines()
+        self.uses_above = _count_names(code[: self.line])
+        self.uses_below = _count_names(code[self.line + 1 :])
+        self.used_in_window = _count_names(code[self.first_visible : self.line])
 
     def is_visible(self, definition: Definition) -> bool:
         """Whether the prompt shows this definition anyway."""
@@ -89,15 +92,14 @@ class Cursor:
                 found.setdefault(span.definition.name, []).append(span.definition)
         return found
 
-    def _count_uses(self) -> tuple[Counter[str], Counter[str]]:
-        """How often each name occurs above and below the cursor, imports and comments aside."""
+    def _code_lines(self) -> list[str]:
+        """The lines with imports and comments emptied, since those do not use a name."""
         comment = (self.language.line_comment if self.language else "#", "*", "/*")
         code = ["" if line.lstrip().startswith(comment) else line for line in self.lines]
         for first, statement in self.outline.import_statements:
             for line in range(first, min(first + statement.count("\n") + 1, len(code))):
                 code[line] = ""
-        above, below = "\n".join(code[: self.line]), "\n".join(code[self.line + 1 :])
-        return Counter(IDENTIFIER.findall(above)), Counter(IDENTIFIER.findall(below))
+        return code
 
 
 def storable(text: str) -> str:
@@ -154,3 +156,7 @@ def _merged(above: Outline, whole: Outline, line: int) -> Outline:
 
 def _indent_of(line: str) -> int:
     return len(line) - len(line.lstrip())
+
+
+def _count_names(lines: list[str]) -> Counter[str]:
+    return Counter(IDENTIFIER.findall("\n".join(lines)))

@@ -130,8 +130,10 @@ class Packer:
             return (candidate.chance + ("on_line" in candidate.evidence)) * novelty / size
 
         n_misses = 0
+        values = [value(candidate) for candidate in waiting]
         while waiting and n_misses < _MAX_MISSES:
-            best = waiting.pop(max(range(len(waiting)), key=lambda at: value(waiting[at])))
+            best = waiting.pop(at := values.index(max(values)))
+            del values[at]
             path = best.definition.path
             file = files.get(path) or _File(language)
             for docs in (documented, documented - {best.definition}):
@@ -141,6 +143,9 @@ class Packer:
                     file.add(best, text, cost)
                     files[path], documented = file, docs
                     shown.add((best.definition.owner, best.definition.name))
+                    for at, other in enumerate(waiting):
+                        if other.definition.path == path or other.spelling == best.spelling:
+                            values[at] = value(other)
                     break
             else:
                 n_misses += 1

@@ -16,6 +16,7 @@ from indexers.retrieval.view import View
 _TEST_PATH = re.compile(r"(?:^|[/_.])(?:tests?|specs?|examples?)[/_.]|Tests?\.")
 _PRIVATE = re.compile(r"(?:private|protected)\b")
 _CONSTRUCTORS = ("__init__", "constructor", "__construct", "initialize")
+_CONSTRUCTOR_SHARE = 0.25
 
 
 def rank(candidates: list[Candidate], view: View, cursor: Cursor) -> list[Candidate]:
@@ -28,6 +29,15 @@ def rank(candidates: list[Candidate], view: View, cursor: Cursor) -> list[Candid
         if cursor.partial and candidate.spelling.startswith(cursor.partial):
             # Each letter typed rules out most other names.
             candidate.chance = min(1.0, candidate.chance * 6 ** min(len(cursor.partial), 4))
+    # A class that is about to be called is of little use without its constructor.
+    classes = {(each.definition.path, each.definition.name): each for each in candidates}
+    for candidate in candidates:
+        if "constructor" in candidate.evidence:
+            owner = classes.get((candidate.definition.path, candidate.definition.owner))
+            if owner is not None:
+                candidate.chance = max(candidate.chance, owner.chance * _CONSTRUCTOR_SHARE)
+                if "on_line" in owner.evidence:
+                    candidate.evidence["on_line"] = 1
     return sorted(candidates, key=lambda each: (-each.chance, each.definition[:3]))
 
 
@@ -79,6 +89,8 @@ def describe(candidates: list[Candidate], view: View, cursor: Cursor) -> None:
             evidence["uses_above"] = min(math.log(n_uses), 3)
         elif "imported" in evidence:
             evidence["import_not_used_above"] = 1
+        if candidate.spelling in cursor.used_in_window:
+            evidence["used_in_window"] = 1
         if candidate.spelling in cursor.uses_below:
             evidence["used_below"] = 1
         if name in own_line:
