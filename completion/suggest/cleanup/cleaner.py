@@ -38,7 +38,7 @@ class Cleaner:
         self._rules: list[str] = []
         self._around = around = Surroundings(site)
         self._balance = Balance(around)
-        self._fences = FenceFilter(around, self._rules)
+        self._fences = FenceFilter(around, self._rules, streaming)
         self._filters = (
             MarkerFilter(around, self._rules),
             self._fences,

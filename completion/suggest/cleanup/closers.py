@@ -36,12 +36,13 @@ def _with_rest(around: Surroundings, text: str) -> Iterator[Edit]:
     if overlap := _copied_length(around, written, rest):
         yield Edit(written[:-overlap])
     ends_alike = written[-1:] == rest[-1] and rest[-1] in ";:{" and not around.in_text
-    if not ends_alike:
+    closes_twice = around.wrote_closer(text) and around.wrote_closer(rest)
+    if not ends_alike and (around.rest_is_code or not closes_twice):
         yield Edit(text)
     if not around.rest_is_code:
         # Only characters that the suggestion types again may be replaced.
         for length in range(len(rest), 0, -1):
-            if _is_subsequence(rest[:length], written):
+            if not rest[length - 1].isspace() and _is_subsequence(rest[:length], written):
                 yield _smallest_edit(written, rest[:length])
     if ends_alike:
         yield Edit(written[:-1].rstrip(" "))

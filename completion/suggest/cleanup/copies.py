@@ -9,14 +9,22 @@ _DISTINCTIVE = 8
 
 def copy_start(around: Surroundings, lines: list[str]) -> int | None:
     """The first row from which `lines`, as they would stand, repeat the following ones."""
+    if around.rest_is_code and not around.pushes_line:
+        return None
     following = around.following
     written = [(row, line.rstrip()) for row, line in enumerate(lines) if line.strip()]
     for index, (row, line) in enumerate(written):
-        if following and line == following[0]:
+        if following and line == following[0] and not _ends_own_conditional(lines[: row + 1]):
             tail = [line for _, line in written[index:]]
             if tail[: len(following)] == following[: len(tail)]:
                 return row
     return None
+
+
+def _ends_own_conditional(lines: list[str]) -> bool:
+    """Nested `#endif` lines look alike, as they are not indented."""
+    opened = sum(line.startswith("#if") - line.startswith("#endif") for line in lines)
+    return lines[-1].startswith(("#endif", "#else")) and opened >= 0
 
 
 def is_surely_copying(around: Surroundings, copied: list[str]) -> bool:

@@ -36,6 +36,8 @@ class Dialect:
     """Whether indentation alone delimits blocks."""
     keyword_blocks: bool = False
     """Whether blocks open with a keyword and close with another, such as `end`."""
+    has_macros: bool = False
+    """Whether valid code often fails to parse, because the grammar cannot expand macros."""
 
     @cached_property
     def tokens(self) -> re.Pattern[str]:
@@ -69,7 +71,7 @@ def _heredoc(opening: str) -> Literal:
 
 
 _CPP_RAW = Literal(r'(?<=R)"(?P<tag>\w*)\(', ')%s"', multiline=True, escapes=False)
-_C = Dialect("//", (_BLOCK_COMMENT, _CPP_RAW, _DOUBLE, _CHARACTER))
+_C = Dialect("//", (_BLOCK_COMMENT, _CPP_RAW, _DOUBLE, _CHARACTER), has_macros=True)
 _TEMPLATE = Literal("`", "`", multiline=True, interpolation="${")
 _JAVASCRIPT = Dialect("(?<!:)//", (_BLOCK_COMMENT, _TEMPLATE, _DOUBLE, _SINGLE), _REGEX)
 _VERBATIM = Literal(r'@\$?"', '"', multiline=True, escapes=False)
@@ -90,7 +92,7 @@ _DIALECTS = {
         (_BLOCK_COMMENT, _RAW_TEXT_BLOCK, Literal('"', '"', interpolation="${"), _CHARACTER),
         atoms="`[^`]*`",
     ),
-    "php": Dialect(r"//|#(?!\[)", (_BLOCK_COMMENT, _heredoc("<<<"), _DOUBLE, _SINGLE)),
+    "php": Dialect(r"//|#(?!\[)", (_BLOCK_COMMENT, _heredoc("<<< ?"), _DOUBLE, _SINGLE)),
     "python": Dialect(
         "#",
         (_TEXT_BLOCK, Literal("'''", "'''", multiline=True), _DOUBLE, Literal("'", "'")),

@@ -1,5 +1,7 @@
 """The rules that choose where a finished suggestion ends."""
 
+import re
+
 from completion.suggest.cleanup import copies, loops
 from completion.suggest.cleanup.balance import Balance
 from completion.suggest.cleanup.closers import Edit, reconcile
@@ -8,6 +10,8 @@ from completion.suggest.cleanup.surroundings import Surroundings
 from completion.suggest.cleanup.syntax import Excerpt
 
 _MOST_PARSES = 4
+_TRY = re.compile(r"\s*try(?::| \{)$")
+_HANDLER = re.compile(r"[\s}]*(?:except|catch|finally)\b")
 
 
 class Ending:
@@ -17,7 +21,7 @@ class Ending:
         self._rules = rules
         self._sent = sent
         """What has been streamed, and so must stay."""
-        self._excerpt = Excerpt(around)
+        self._excerpt = Excerpt(around, balance)
 
     def choose(self, text: str, cut_off: bool, stopped: bool) -> Edit:
         """`cut_off`: the model had more to say. `stopped`: a rule ended it at a line's end."""
@@ -104,13 +108,18 @@ class Ending:
             self._rules.append("incomplete")
         if not edits:
             return Edit("")
-        parsed = next(
-            (edit for edit in edits[:_MOST_PARSES] if edit != whole and parses(*edit)), None
-        )
-        if parsed is None and not self._is_proved_broken(edits[0], interrupted):
-            return edits[0]
-        if parsed != edits[0]:
-            self._rules.append("syntax")
+        return self._first_that_parses(edits, whole, interrupted)
+
+    def _first_that_parses(self, edits: list[Edit], whole: Edit, interrupted: bool) -> Edit:
+        """The longest edit, unless the grammar is sure that it is wrong. `whole` does not parse."""
+        longest, excerpt = edits[0], self._excerpt
+        if not self._balance.faults(*longest) and excerpt.is_left_by(*longest):
+            return longest
+        untried = [edit for edit in edits[:_MOST_PARSES] if edit != whole]
+        parsed = next((edit for edit in untried if excerpt.parses(*edit)), None)
+        if parsed == longest or (not parsed and not self._is_proved_broken(longest, interrupted)):
+            return longest
+        self._rules.append("syntax")
         return parsed or Edit("")
 
     def _is_proved_broken(self, edit: Edit, interrupted: bool) -> bool:
@@ -119,6 +128,9 @@ class Ending:
         # A header alone is a fair suggestion, although it needs a body to parse.
         if not interrupted and around.is_header(around.lex(edit.text + around.rest).code):
             return False
+        is_trusted = around.site.model_sees_suffix and not interrupted
+        if is_trusted and around.dialect.has_macros:
+            return False
         return self._excerpt.parses("")
 
     def _dangles(self, text: str) -> bool:
@@ -126,6 +138,8 @@ class Ending:
         around = self._around
         if around.rest.strip() and not around.pushes_line:
             return not around.in_text and not around.rest_is_code and ends_with_operator(text)
+        if _lacks_handler(self._document_lines(text.split("\n")), around.following):
+            return True
         lexer = around.lex(text.rstrip())
         if lexer.literal or around.dialect.prose or indent_of(around.next_line) > lexer.indent:
             return False
@@ -141,3 +155,16 @@ class Ending:
         line = text if end < 0 else text[:end]
         edit = self._edit(line.rstrip("\ufffd").split("\n"), True, [])
         return edit if edit.text.startswith(self._sent) else Edit(self._sent)
+
+
+def _lacks_handler(lines: list[str], following: list[str]) -> bool:
+    """Whether a `try` has no `except` or `catch`, which the grammars let pass."""
+    for row, line in enumerate(lines):
+        if _TRY.match(line):
+            later = [
+                each for each in (*lines[row + 1 :], *following) if each.strip() not in ("", "}")
+            ]
+            end = next((each for each in later if indent_of(each) <= indent_of(line)), "")
+            if not _HANDLER.match(end):
+                return True
+    return False

@@ -10,11 +10,13 @@ _PREAMBLES = (
     *("Of course", "The completed ", "The missing ", "The following ", "To complete ", "Below is "),
     *("You can ", "I'm sorry", "I cannot ", "I can't ", "It looks like ", "This code "),
 )
-_SENTENCE = re.compile(r"[A-Z][a-z']*,?(?: [\w'`(),.-]+){2,}[:.!]")
+_SENTENCE = re.compile(r"[A-Z][a-z']*,?(?: [a-z']+,?){3} ")
+_SENTENCE_SO_FAR = re.compile(r"[A-Z][a-z']*,?(?: [a-z']*,?){0,3}")
 
 
 class FenceFilter:
-    def __init__(self, around: Surroundings, rules: list[str]) -> None:
+    def __init__(self, around: Surroundings, rules: list[str], streaming: bool) -> None:
+        self._streaming = streaming
         self._around = around
         self._rules = rules
         self._held = ""
@@ -61,11 +63,14 @@ class FenceFilter:
 
     def _holds_as_preamble(self, start: str) -> bool:
         if not self._in_preamble and self._may_be_chat():
-            if start in _PREAMBLES:
+            if start in _PREAMBLES or _SENTENCE.match(start):
                 self._rules.append("preamble")
                 self._in_preamble = True
             elif any(preamble.startswith(start) for preamble in _PREAMBLES):
                 return True
+            elif _SENTENCE_SO_FAR.fullmatch(start):
+                # A stream cannot wait this long after every capital letter.
+                return not self._streaming
         if self._in_preamble and start.endswith("\n"):
             self._held = ""
         return self._in_preamble

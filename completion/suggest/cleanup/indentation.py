@@ -14,6 +14,7 @@ from completion.suggest.cleanup.lines import (
 )
 from completion.suggest.cleanup.surroundings import Surroundings
 
+_USUAL_STEP = 4
 _CONTINUATION_STARTS = ".?:&|+-*<>=,{"
 
 
@@ -68,6 +69,8 @@ class Indenter:
         if not typed:
             return self._restyle(written, deepest // TAB_WIDTH)
         total = indent_of(typed + written)
+        if start == "/" and total in self._levels:
+            return written
         if self._may_be_aligned(start) or (
             around.next_line and total == indent_of(around.next_line)
         ):
@@ -96,7 +99,7 @@ class Indenter:
         if written.startswith("  ") and self._style == "\t":
             if not self._spaces_per_tab:
                 guess = len(written) / max(level, 1)
-                self._spaces_per_tab = int(guess) if guess in (2, 4, 8) else TAB_WIDTH
+                self._spaces_per_tab = int(guess) if guess in (2, 4, 8) else _USUAL_STEP
             tabs, spaces = divmod(len(written), self._spaces_per_tab)
             styled = "\t" * tabs + " " * spaces
         elif written.startswith("\t") and self._style == " " and self._around.dialect.known:
@@ -124,6 +127,8 @@ class Indenter:
     @cached_property
     def _step(self) -> int:
         """The width of one level."""
+        if self._style == "\t":
+            return TAB_WIDTH
         indents = map(indent_of, self._code_lines)
         steps = Counter(b - a for a, b in pairwise(indents) if b - a in (2, 3, 4, 8))
-        return steps.most_common(1)[0][0] if steps else TAB_WIDTH
+        return steps.most_common(1)[0][0] if steps else _USUAL_STEP

@@ -13,6 +13,9 @@ from completion.suggest.cleanup.dialects import Dialect, Literal
 from completion.suggest.cleanup.lines import CLOSER_OF, indent_of, margin
 
 
+_CONTINUATIONS = ("extends ", "implements ", "throws ", "where ", "&& ", "|| ", ": ")
+
+
 class Opener(NamedTuple):
     """A bracket, string or block comment that has not been closed yet."""
 
@@ -55,7 +58,7 @@ class Lexer:
 
     def fork(self) -> "Lexer":
         """A lexer that goes on from here, with no faults on record."""
-        return Lexer(self.dialect, self.stack.copy(), self.row)
+        return Lexer(self.dialect, self.stack.copy(), self.row, indent=self.indent)
 
     @property
     def literal(self) -> Literal | None:
@@ -71,7 +74,9 @@ class Lexer:
 
     def read_unfinished(self, line: str) -> None:
         """Reads the start of a line, leaving its strings open."""
-        self.indent, self.commented = indent_of(line), False
+        indent, self.commented = indent_of(line), False
+        continues = indent > self.indent and line.lstrip().startswith(_CONTINUATIONS)
+        self.indent = self.indent if continues else indent
         stack, search, position, end = self.stack, self.dialect.tokens.search, 0, len(line)
         while position < end:
             if stack and (literal := stack[-1].literal):

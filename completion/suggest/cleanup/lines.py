@@ -2,7 +2,8 @@
 
 import re
 
-TAB_WIDTH = 4
+# The width only matters where tabs and spaces are mixed, and such files assume eight.
+TAB_WIDTH = 8
 CLOSER_OF = {"(": ")", "[": "]", "{": "}"}
 
 _CLOSING = re.compile(r"\s*(?:[)\]}]|(?:end|fi|done|esac)\s*(?:$|[;).#]|if\b|unless\b)|</|/?>)")

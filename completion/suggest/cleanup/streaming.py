@@ -47,14 +47,15 @@ class Stream:
         return not may_repeat_above and not copies.may_become_copy(around, line)
 
     def _closes_twice(self, text: str) -> bool:
+        if self._around.rest.strip() and self._around.wrote_closer(text):
+            return True
         return self._balance.faults(text) > self._balance.faults(text[:-1]) and not self._opens(
             text
         )
 
     def _opens(self, text: str) -> bool:
-        lexer = self._around.line_start.fork()
-        lexer.read_unfinished(self._around.typed + text)
-        return lexer.literal is not None and self._around.is_new(lexer.stack[-1])
+        stack = self._around.open_after(text)
+        return bool(stack) and stack[-1].literal is not None and self._around.is_new(stack[-1])
 
     def _are_lines_settled(self, draft: Draft) -> bool:
         around, lines, code = self._around, draft.document_lines, draft.lexer.code

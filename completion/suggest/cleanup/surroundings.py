@@ -85,6 +85,20 @@ class Surroundings:
             lexer.read(line)
         return lexer
 
+    def open_after(self, text: str) -> list[Opener]:
+        """What is open right after `text`, inserted at the cursor."""
+        *finished, last = (self.typed + text).split("\n")
+        lexer = self.line_start.fork()
+        for line in finished:
+            lexer.read(line)
+        lexer.read_unfinished(last)
+        return lexer.stack
+
+    def wrote_closer(self, text: str) -> bool:
+        """Whether `text` itself closes the bracket or quote last opened on the cursor's line."""
+        opened = [opener for opener in self.cursor.stack if opener.row == 0]
+        return bool(opened) and opened[-1] not in self.open_after(text)
+
     def _literal_open_at_top(self) -> list[Opener]:
         before = "\n".join([*self.above, self.typed])
         text = before + "\n".join([self.rest, *self.below])

@@ -5,6 +5,7 @@ from functools import cached_property
 from tree_sitter import Node
 
 import indexers
+from completion.suggest.cleanup.balance import Balance
 from completion.suggest.cleanup.lines import indent_of, is_clause, is_closing, is_label
 from completion.suggest.cleanup.site import Site
 from completion.suggest.cleanup.surroundings import Surroundings
@@ -32,8 +33,9 @@ def adds_syntax_error(site: Site, text: str, replaces: int = 0) -> bool | None:
 class Excerpt:
     """The outermost statement in view around the cursor, completed so that it parses alone."""
 
-    def __init__(self, around: Surroundings) -> None:
+    def __init__(self, around: Surroundings, balance: Balance) -> None:
         self._around = around
+        self._balance = balance
         self._language = indexers.language_of(around.site.location, around.site.language)
 
     def parses(self, text: str, replaces: int = 0) -> bool:
@@ -45,7 +47,7 @@ class Excerpt:
         edited = "\n".join([text + around.rest[replaces:], *below])
         source = "\n".join([*above, around.typed + edited])
         if len(below) == len(around.below) and around.following:
-            source += self._closers_out_of_view(edited, rows=text.count("\n"))
+            source += self._closers_out_of_view(text + around.rest[replaces:])
         frames = [("", "")]
         if self._language.name in _LANGUAGES_WITH_METHODS and indent_of(source):
             frames.insert(0, _CLASS_FRAME)
@@ -55,6 +57,13 @@ class Excerpt:
             if not self._language.parse(_encode(framed)).root_node.has_error:
                 return True
         return False
+
+    def is_left_by(self, text: str, replaces: int = 0) -> bool:
+        """Whether the suggestion closes something that was opened above the excerpt."""
+        around = self._around
+        lexer = around.lex(text + around.rest[replaces:])
+        outer = [opener for opener in around.cursor.stack if opener.row < -len(self._extent[0])]
+        return bool(lexer.strays) or any(opener not in lexer.stack for opener in outer)
 
     @cached_property
     def _extent(self) -> tuple[list[str], list[str]]:
@@ -78,16 +87,17 @@ class Excerpt:
             lexer.read(line)
         return around.above[first:], below
 
-    def _closers_out_of_view(self, edited: str, rows: int) -> str:
-        """Closes what is open where the view ends, except what the suggestion itself left open."""
-        around = self._around
-        first_row = -len(self._extent[0])
-        closers = [
+    def _closers_out_of_view(self, line_end: str) -> str:
+        """Closes what is open where the view ends, except what is known to be left open."""
+        lexer = self._around.lex(line_end)
+        unclosed = self._balance.fit(lexer).unclosed
+        for line in self._around.below:
+            lexer.read(line)
+        return "\n" + "".join(
             opener.closer
-            for opener in reversed(around.lex(edited).stack)
-            if opener.row >= first_row and not (around.is_new(opener) and opener.row <= rows)
-        ]
-        return "\n" + "".join(closers)
+            for opener in reversed(lexer.stack)
+            if opener.row >= -len(self._extent[0]) and opener not in unclosed
+        )
 
 
 def _starts_statement(line: str) -> bool:
