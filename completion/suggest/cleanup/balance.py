@@ -83,7 +83,10 @@ class Balance:
         around = self._around
         line = around.typed + text
         faults = 0
-        for closer in set(around.rest[:4]):
+        ahead = around.rest[:4]
+        if around.cursor.literal:
+            ahead = ahead.partition(around.cursor.stack[-1].closer)[0]
+        for closer in set(ahead):
             if closer == ">" or (around.in_text and closer in _OPENER_OF):
                 plain = _NOT_ANGLE_BRACKETS.sub(" ", line)
                 faults += abs(plain.count(_OPENER_OF[closer]) - plain.count(closer))

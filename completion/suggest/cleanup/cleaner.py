@@ -39,7 +39,7 @@ class Cleaner:
         self._around = around = Surroundings(site)
         self._balance = Balance(around)
         self._fences = FenceFilter(around, self._rules, streaming)
-        self._filters = (
+        self._filters: tuple[MarkerFilter | FenceFilter | EchoFilter, ...] = (
             MarkerFilter(around, self._rules),
             self._fences,
             EchoFilter(around, self._rules),

@@ -12,6 +12,7 @@ _NEVER_DOUBLED = re.compile(
 )
 _COMMENT_LEADER = re.compile(r"(?:#|//[/!]?) ")
 _REACH = 80
+_DISTINCTIVE = 10
 
 
 class EchoFilter:
@@ -51,7 +52,7 @@ def _echoes_in_line(around: Surroundings) -> list[str]:
         echoes.append(typed)
     # `None, None` and `long long` are written twice on purpose.
     is_item = typed.rstrip().endswith(",") or typed == "long "
-    if len(typed) >= 3 and _WORD.search(typed) and not is_item:
+    if len(typed) >= 3 and _WORD_START.search(typed) and not is_item:
         echoes.append(typed)
     if around.cursor.literal:
         return echoes
@@ -77,6 +78,8 @@ def _echoes_of_lines(around: Surroundings) -> list[str]:
     for row in starts:
         if 0 <= row < len(above) and _WORD.search(above[row]) and not above[row].endswith(","):
             is_one_statement = row == len(above) - 1 and not around.is_header(above[row])
-            if not (is_one_statement and around.starts_line and len(above[row].strip()) < 16):
+            if not (
+                is_one_statement and around.starts_line and len(above[row].strip()) < _DISTINCTIVE
+            ):
                 echoes.append("\n".join([*above[row:], around.typed]).lstrip())
     return echoes

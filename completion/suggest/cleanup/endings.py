@@ -129,7 +129,7 @@ class Ending:
         if not interrupted and around.is_header(around.lex(edit.text + around.rest).code):
             return False
         is_trusted = around.site.model_sees_suffix and not interrupted
-        if is_trusted and around.dialect.has_macros:
+        if is_trusted and (around.dialect.has_macros or not self._excerpt.has_context):
             return False
         return self._excerpt.parses("")
 
@@ -151,6 +151,8 @@ class Ending:
 
     def _after_streaming(self, text: str) -> Edit:
         """The rules would take back sent text, so at least finish the line that it is on."""
+        if "loop" in self._rules:
+            return Edit(self._sent)
         end = text.find("\n", len(self._sent))
         line = text if end < 0 else text[:end]
         edit = self._edit(line.rstrip("\ufffd").split("\n"), True, [])

@@ -12,7 +12,6 @@ from typing import NamedTuple
 from completion.suggest.cleanup.dialects import Dialect, Literal
 from completion.suggest.cleanup.lines import CLOSER_OF, indent_of, margin
 
-
 _CONTINUATIONS = ("extends ", "implements ", "throws ", "where ", "&& ", "|| ", ": ")
 
 

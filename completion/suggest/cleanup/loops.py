@@ -31,7 +31,7 @@ def _turns_needed(cycle: list[str], suspect: bool) -> int:
 
 def is_looping_line(line: str, suspect: bool) -> bool:
     """Whether the line ends in many turns of a short phrase."""
-    for period in range(1, _LONGEST_CYCLE_CHARACTERS + 1):
+    for period in range(1, min(_LONGEST_CYCLE_CHARACTERS, len(line) // 4) + 1):
         cycle = line[-period:]
         if not line.endswith(cycle * 4):
             continue

@@ -1,6 +1,6 @@
 """Says how much of a growing suggestion is settled enough to send."""
 
-from completion.suggest.cleanup import copies
+from completion.suggest.cleanup import copies, loops
 from completion.suggest.cleanup.balance import Balance
 from completion.suggest.cleanup.draft import Draft
 from completion.suggest.cleanup.lines import ends_with_operator
@@ -32,7 +32,8 @@ class Stream:
         if self._first_line_waits or not text or text[-1].isspace() or text[-1] == "\ufffd":
             return False
         rest = around.rest.strip()
-        if text[-1] in ")]}\"'`>" and self._closes_twice(text):
+        closes_twice = text[-1] in ")]}\"'`>" and self._closes_twice(text)
+        if closes_twice or loops.is_looping_line(text, suspect=True):
             self._first_line_waits = True
             return False
         unsent = range(len(self.settled), len(text))

@@ -58,6 +58,13 @@ class Excerpt:
                 return True
         return False
 
+    @property
+    def has_context(self) -> bool:
+        """Whether it shows what the cursor is in; a `case` or a match arm cannot parse alone."""
+        around = self._around
+        depth = indent_of(around.typed)
+        return not depth or any(indent_of(line) < depth for line in self._extent[0][:1])
+
     def is_left_by(self, text: str, replaces: int = 0) -> bool:
         """Whether the suggestion closes something that was opened above the excerpt."""
         around = self._around
@@ -91,12 +98,11 @@ class Excerpt:
         """Closes what is open where the view ends, except what is known to be left open."""
         lexer = self._around.lex(line_end)
         unclosed = self._balance.fit(lexer).unclosed
+        lexer.stack[:] = [opener for opener in lexer.stack if opener not in unclosed]
         for line in self._around.below:
             lexer.read(line)
         return "\n" + "".join(
-            opener.closer
-            for opener in reversed(lexer.stack)
-            if opener.row >= -len(self._extent[0]) and opener not in unclosed
+            opener.closer for opener in reversed(lexer.stack) if opener.row >= -len(self._extent[0])
         )
 
 

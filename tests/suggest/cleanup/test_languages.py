@@ -75,6 +75,15 @@ def test_a_cut_off_line_is_dropped(language, sample):
 
 
 @every_language
+def test_a_cut_off_block_does_not_borrow_the_closer_below(language, sample):
+    unfinished = sample.block.partition("start")[0] + f"start(){sample.end}\n        load("
+    document = f"{sample.head}\n    $0{sample.foot}"
+    text = suggested(document, f"load(1){sample.end}\n    {unfinished}", language, "length")
+    assert text.startswith(f"load(1){sample.end}")
+    assert not adds_syntax_error(site_of(document, language), text)
+
+
+@every_language
 def test_a_loop_leaves_one_turn(language, sample):
     raw = f"load(1){sample.end}\n    " * 12
     assert suggested(sample.document("$0"), raw, language, "length") == f"load(1){sample.end}"
