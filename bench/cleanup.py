@@ -9,6 +9,8 @@ lines from the start of the true text, and *broken* otherwise, which includes em
 
 import argparse
 import random
+import statistics
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -17,7 +19,7 @@ from pathlib import Path
 from tree_sitter import Node
 
 import indexers
-from completion.suggest.cleanup import Cleaned, Site, clean
+from completion.suggest.cleanup import Cleaned, Cleaner, Site, clean
 
 _LARGEST_FILE = 200_000
 _LONGEST_LINE = 200
@@ -147,6 +149,18 @@ def windowed(site: Site, lines: int) -> Site:
     return replace(site, prefix=prefix, suffix="\n".join(site.suffix.split("\n")[:lines]))
 
 
+def _time_in_ms(site: Site, raw: str) -> tuple[float, float]:
+    """What streaming clean-up adds before the first token, and after the last."""
+    started = time.perf_counter()
+    cleaner = Cleaner(site, streaming=True)
+    cleaner.feed(raw[:4])
+    first = time.perf_counter() - started
+    cleaner.feed(raw[4:])
+    started = time.perf_counter()
+    cleaner.finish("stop")
+    return 1000 * first, 1000 * (time.perf_counter() - started)
+
+
 def _print_table(rows: dict[str, Counter[str]]) -> None:
     print(f"{'':<16}{'cuts':>8}{'broken':>10}{'shortened':>11}")
     for name, outcomes in rows.items():
@@ -167,10 +181,12 @@ def main() -> None:
 
     by_kind: dict[str, Counter[str]] = defaultdict(Counter)
     by_folder: dict[str, Counter[str]] = defaultdict(Counter)
+    timings = []
     for folder in options.folders:
         for cut in sample(folder, options.files, random.Random(options.seed)):
             site = replace(cut.site, model_sees_suffix=not options.prefix_only)
             site = windowed(site, options.window) if options.window else site
+            timings.append(_time_in_ms(site, cut.truth))
             cleaned = clean(site, cut.truth, "stop")
             outcome = cut.judge(cleaned)
             by_kind[cut.kind][outcome] += 1
@@ -178,8 +194,13 @@ def main() -> None:
             if options.show and outcome == "broken":
                 print(f"{site.location} {cleaned.rules} {site.prefix[-70:]!r} ", end="")
                 print(f"«{cut.truth[:120]!r}» {site.suffix[:40]!r} -> {cleaned.text[:60]!r}")
+    if not timings:
+        parser.error("these folders hold no source files in an indexed language")
     _print_table(by_folder)
     _print_table({**by_kind, "all": sum(by_kind.values(), Counter())})
+    for name, times in zip(("first token", "finish"), zip(*timings, strict=True), strict=True):
+        deciles = statistics.quantiles(times, n=10)
+        print(f"{name}: median {deciles[4]:.2f} ms, 90th percentile {deciles[8]:.2f} ms")
 
 
 if __name__ == "__main__":

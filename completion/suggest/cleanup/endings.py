@@ -44,9 +44,13 @@ class Ending:
     def _without_cut_off_tail(self, lines: list[str]) -> list[str]:
         *finished, last = lines
         keep = loops.looping_lines(self._document_lines(finished), suspect=True)
-        if keep is not None or loops.is_looping_line(last, suspect=True):
+        is_stuck = any(loops.is_looping_line(line.rstrip(","), True) for line in lines[-2:])
+        if keep is not None or is_stuck:
             self._rules.append("loop")
-            return finished[:keep]
+            finished = finished[:keep]
+            while finished and loops.is_looping_line(finished[-1].rstrip(","), suspect=True):
+                finished.pop()
+            return finished
         if "".join(finished).strip() and not last.endswith((";", "}")):
             self._rules.append("cut-off")
             return finished
@@ -131,7 +135,8 @@ class Ending:
         is_trusted = around.site.model_sees_suffix and not interrupted
         if is_trusted and (around.dialect.has_macros or not self._excerpt.has_context):
             return False
-        return self._excerpt.parses("")
+        lacks_terminator = interrupted and self._excerpt.parses(edit.text + ";", edit.replaces)
+        return lacks_terminator or self._excerpt.parses("")
 
     def _dangles(self, text: str) -> bool:
         """Whether the text ends by promising something that the document does not supply."""

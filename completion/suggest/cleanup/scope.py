@@ -133,6 +133,8 @@ class Scope:
         around = self._around
         if around.dialect.offside:
             return self._has_body
+        if around.is_header(lexer.code) and indent_of(around.next_line) > lexer.indent:
+            return False  # Its body is already there.
         is_complete = lexer.code.endswith((";", ",", "{")) or not lexer.code
         return not (is_complete or around.dialect.prose or lexer.literal)
 

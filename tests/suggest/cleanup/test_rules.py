@@ -141,6 +141,20 @@ def test_a_prefix_only_model_is_kept_on_a_shorter_lead(document, raw, wanted):
     assert suggested(document, raw, model_sees_suffix=False) == wanted
 
 
+def test_a_statement_cut_off_before_its_semicolon_is_dropped():
+    assert suggested("int f() {\n  int a = $0\n}\n", "g(1) + oth", "c", "length") == ""
+
+
+def test_a_header_ends_the_suggestion_when_its_body_follows():
+    assert suggested("if $0\n  a\nend\n", "ready\n  b\nend", "ruby") == "ready"
+
+
+def test_a_loop_within_a_line_stops_streaming():
+    sent, cleaned = decode(site_of("x = [$0]\n"), ["name, "] * 20, "length")
+    assert cleaned.text == "".join(sent)
+    assert cleaned.text.count("name") < 7
+
+
 def test_the_models_own_markers_end_it():
     assert suggested("x = $0\n", "1</s>2", markers=("</s>",)) == "1"
 
