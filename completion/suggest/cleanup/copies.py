@@ -1,5 +1,6 @@
 """Notices a suggestion that has started to copy the text after the cursor."""
 
+from completion.suggest.cleanup.lines import is_annotation
 from completion.suggest.cleanup.surroundings import Surroundings
 
 # A model that sees the suffix may need the same few lines, such as an error check, and go on.
@@ -31,7 +32,8 @@ def is_surely_copying(around: Surroundings, copied: list[str]) -> bool:
     """Whether these lines, which match the following ones, are too much for a coincidence."""
     if around.site.model_sees_suffix:
         return sum(1 for line in copied if line.strip()) >= _LINES_TO_BE_SURE
-    return len("".join("".join(copied).split())) >= _DISTINCTIVE
+    code = "".join(line for line in copied if not is_annotation(line))
+    return len("".join(code.split())) >= _DISTINCTIVE
 
 
 def may_become_copy(around: Surroundings, line: str) -> bool:

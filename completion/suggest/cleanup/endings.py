@@ -146,7 +146,10 @@ class Ending:
         if _lacks_handler(self._document_lines(text.split("\n")), around.following):
             return True
         lexer = around.lex(text.rstrip())
-        if lexer.literal or around.dialect.prose or indent_of(around.next_line) > lexer.indent:
+        if lexer.literal:
+            # Otherwise it would swallow the code below, up to the end of some other comment.
+            return around.is_new(lexer.stack[-1])
+        if around.dialect.prose or indent_of(around.next_line) > lexer.indent:
             return False
         if lexer.stack and not around.is_new(lexer.stack[-1]) and lexer.stack[-1].closer != "}":
             return False

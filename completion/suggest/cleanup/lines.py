@@ -12,6 +12,7 @@ _CLAUSE = re.compile(
     r"\b(?!\s*[=.])"
 )
 _LABEL = re.compile(r"\s*(?:#|case\b|default\b|(?:\w+ ?)?\w+:(?!:)\s*(?:$|/[/*]))")
+_ANNOTATION = re.compile(r"\s*(?:@[\w.]+(?:\(.*\))?|#\[.*\]|\[[A-Z].*\]|template ?<.*>)")
 _OPERATOR_END = re.compile(r"(?:[=&|\\.]|(?<!\+)\+|(?<!-)-|\s[*/%<>?^]|->|=>|\b(?:and|or))$")
 _CONTROL = re.compile(r"\s*(?:\} )?(?:(?:else )?(?:if|for|foreach|while)\b.*\)|else|do|try)$")
 _KEYWORD_HEADER = re.compile(
@@ -43,6 +44,11 @@ def is_clause(line: str) -> bool:
 def is_label(line: str) -> bool:
     """Whether it is a label or a directive, whose indentation says nothing about nesting."""
     return _LABEL.match(line) is not None
+
+
+def is_annotation(code: str) -> bool:
+    """Whether it is only a decorator or an attribute, for the definition below it."""
+    return _ANNOTATION.fullmatch(code) is not None
 
 
 def ends_with_operator(code: str) -> bool:

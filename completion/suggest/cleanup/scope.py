@@ -7,6 +7,7 @@ from completion.suggest.cleanup.lexer import Lexer, Opener
 from completion.suggest.cleanup.lines import (
     ends_with_operator,
     indent_of,
+    is_annotation,
     is_clause,
     is_closing,
     is_label,
@@ -15,7 +16,6 @@ from completion.suggest.cleanup.surroundings import Surroundings
 
 _DEFINITION = re.compile(r"\s*(?:@|(?:async )?def |class )")
 _COMMENT_LEADER = re.compile(r"\s*(?:#|//[/!]?)")
-_ANNOTATION = re.compile(r"\s*(?:@\w|#\[|\[[A-Z]|template\b)")
 _FIRST_WORD = re.compile(r"[\s}]*(\w*)")
 
 
@@ -112,7 +112,7 @@ class Scope:
         return [
             opener
             for opener in reversed(lexer.stack)
-            if opener in unclosed
+            if (opener in unclosed or (opener.literal is not None and around.is_new(opener)))
             and (around.is_new(opener) or not around.rest_is_code)
             and (opener.row >= 0 or opener.closer != "}")
         ]
@@ -123,7 +123,7 @@ class Scope:
             return False
         if not code:
             return not around.in_text
-        if _ANNOTATION.match(code) and not around.following:
+        if is_annotation(code) and not "".join(around.below[:1]).strip():
             return True
         body_follows = indent_of(around.next_line) > lexer.indent and bool(self._code_lines)
         return (around.is_header(code) or ends_with_operator(code)) and not body_follows

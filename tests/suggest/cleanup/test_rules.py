@@ -155,6 +155,23 @@ def test_a_loop_within_a_line_stops_streaming():
     assert cleaned.text.count("name") < 7
 
 
+@pytest.mark.parametrize("sees_suffix", [True, False])
+@pytest.mark.parametrize(
+    ("language", "document", "raw"),
+    [
+        ("python", 'a = $0\nb = """x"""\n', '"""\none\n\ntwo\n"""'),
+        ("java", "$0\nclass A {}\n/* B */\n", "/**\n * One.\n */"),
+        ("python", "$0\n\n@fixture\ndef b(): ...\n", "@fixture\ndef a():\n    return 1"),
+    ],
+)
+def test_look_alikes_below_do_not_end_a_suggestion(language, document, raw, sees_suffix):
+    assert suggested(document, raw, language, model_sees_suffix=sees_suffix) == raw
+
+
+def test_a_cut_off_comment_does_not_swallow_the_code_below():
+    assert suggested("$0\nclass A {}\n/* B */\n", "/**\n * One.\n * Tw", "java", "length") == ""
+
+
 def test_the_models_own_markers_end_it():
     assert suggested("x = $0\n", "1</s>2", markers=("</s>",)) == "1"
 
