@@ -28,7 +28,11 @@ def header_of(source: bytes, node: Node, name: Node, body: Node | None, value: N
     if annotations := _ANNOTATION_LINES.match(source, start, name.start_byte):
         start = annotations.end()
     if body is not None:
-        return _tidy(source[start : _end_before(body)])
+        header = source[start : _end_before(body)]
+        # C's `typedef struct { ... } name` has its name at the far end.
+        if name.start_byte > body.start_byte:
+            header += b" " + source[name.start_byte : name.end_byte]
+        return _tidy(header)
     whole = _tidy(source[start : node.end_byte])
     if value is not None and ("\n" in whole or len(whole) > _MAX_VALUE_CHARS):
         return f"{_tidy(source[start : value.start_byte])} ..."

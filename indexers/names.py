@@ -3,13 +3,15 @@
 import re
 from functools import lru_cache
 
-IDENTIFIER = re.compile(r"[^\W\d]\w*")
+# `\w` leaves out the accents of decomposed text.
+_NAME = r"[^\W\d][\w\u0300-\u036f]*+"
+IDENTIFIER = re.compile(_NAME)
 ACCESS = r"(?:[?!&]?\.|\??->|::)"
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
-_PAIR = re.compile(rf"\b([^\W\d]\w*+)(?:\(\))?{ACCESS}(?=([^\W\d]\w*))")
-_QUALIFIED = re.compile(r"[^\W\d]\w*(?:(?:\.|::|\\)[^\W\d]\w*)*")
+_PAIR = re.compile(rf"\b({_NAME})(?:\(\))?{ACCESS}(?=({_NAME}))")
+_QUALIFIED = re.compile(rf"{_NAME}(?:(?:\.|::|\\){_NAME})*")
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|(?:::)?(?<=[\w:])<[\w\s,.:&'*?]*>")
-_CHAIN = rf"[$@#]?[^\W\d]\w*+[?!]*(?:\s*{ACCESS}\s*[$#]?[^\W\d]\w*+[?!]*)*"
+_CHAIN = rf"[$@#]?{_NAME}[?!]*(?:\s*{ACCESS}\s*[$#]?{_NAME}[?!]*)*"
 _LEADING_CHAIN = re.compile(rf"(?:[\s&*\\]|(?:new|await|mut|try)\s)*({_CHAIN})")
 _RECEIVER = re.compile(rf"(?<![\w.])({_CHAIN})\s*{ACCESS}\s*[$#]?\w*$")
 _ANY_CHAIN = re.compile(rf"(?<![\w.]){_CHAIN}")

@@ -96,10 +96,9 @@ class _Reader:
         self._fields: dict[tuple[str, str], int] = {}
 
     def read(self) -> Outline:
-        tree = self._language.parse(self._source)
-        self._outline.has_errors = tree.root_node.has_error
+        found, self._outline.has_errors = self._language.matches(self._source)
         around: list[_Match] = []
-        for match in self._merge(self._language.matches(tree)):
+        for match in self._merge(found):
             while around and around[-1].node.end_byte < match.node.end_byte:
                 around.pop()
             if match.role != "scope":

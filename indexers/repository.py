@@ -24,8 +24,8 @@ class Repository:
         self._on_progress = on_progress
         self._child = ChildUpdater(files, self._report)
         self._closed = threading.Event()
-        # Set to close, or to have everything read again.
-        self._wake = threading.Event()
+        self._watcher = Watcher(files)
+        self._watch_problem: str | None = None
         self._thread: threading.Thread | None = None
 
     def index_now(self) -> IndexStatus:
@@ -35,6 +35,7 @@ class Repository:
 
     def keep_fresh(self) -> None:
         if self._thread is None and not self._closed.is_set():
+            self.status = not_started(self.root)
             self._thread = threading.Thread(target=self._run, name="midline-index", daemon=True)
             self._thread.start()
 
@@ -42,11 +43,11 @@ class Repository:
         """Has a damaged index rebuilt: at once if it is watched, else by the next update."""
         with contextlib.suppress(OSError):
             self.files.damage_mark.touch(exist_ok=False)
-            self._wake.set()
+            self._watcher.wake()
 
     def stop(self) -> None:
         self._closed.set()
-        self._wake.set()
+        self._watcher.wake()
         self._child.stop()
 
     def join(self, seconds: float) -> None:
@@ -55,44 +56,35 @@ class Repository:
 
     def _run(self) -> None:
         self._report(self.status)
-        watcher = Watcher(self.files)
         scopes = [""]
         delay = _RETRY_SECONDS
-        with contextlib.closing(watcher):
+        with contextlib.closing(self._watcher):
             while not self._closed.is_set():
                 status, folders = self._child.update(scopes)
                 if status.problem:
                     self._report(status)
+                    self._watcher.close()
                     self._closed.wait(delay)
                     scopes, delay = [""], min(4 * delay, _LONGEST_RETRY_SECONDS)
-                    continue
-                delay = _RETRY_SECONDS
-                scopes = self._await_changes(watcher, scopes, folders, status)
+                else:
+                    scopes, delay = self._await_changes(status, folders), _RETRY_SECONDS
 
-    def _await_changes(
-        self, watcher: Watcher, scopes: list[str], folders: list[str], status: IndexStatus
-    ) -> list[str]:
+    def _await_changes(self, status: IndexStatus, folders: list[str]) -> list[str]:
         try:
-            watcher.follow(scopes, folders)
-        except FileNotFoundError:
-            return scopes  # A folder went while it was being taken up.
+            self._watcher.follow(folders)
         except (OSError, RuntimeError) as error:
-            problem = f"Cannot watch {self.root}, so new files may be missed: {error}."
-            status = replace(status, problem=problem)
+            self._watch_problem = f"Cannot watch all of {self.root} for changes: {error}."
+        status = replace(status, problem=self._watch_problem)
         # A second look that found nothing is no news.
         if status.n_changed or replace(self.status, n_changed=0) != status:
             self._report(status)
         try:
-            scopes = watcher.wait(self._wake)
+            return self._watcher.wait()
         except (OSError, RuntimeError):
             # Events were lost, so start afresh, but never in a tight loop.
-            watcher.close()
+            self._watcher.close()
             self._closed.wait(_RETRY_SECONDS)
             return [""]
-        if not self._wake.is_set():
-            return scopes
-        self._wake.clear()
-        return [""]
 
     def _report(self, status: IndexStatus) -> None:
         if not self._closed.is_set():

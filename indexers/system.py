@@ -6,8 +6,7 @@ import stat
 import subprocess
 import sys
 
-# inotify spends a kernel watch on each folder, so there only the indexed ones are watched.
-WATCHES_WHOLE_TREES = sys.platform in ("win32", "darwin")
+HAS_INOTIFY = sys.platform == "linux"
 
 if sys.platform == "win32":
     BACKGROUND_FLAGS = subprocess.IDLE_PRIORITY_CLASS | subprocess.CREATE_NO_WINDOW

@@ -104,7 +104,7 @@ def roots_for(names: list[str], default: tuple[Corpus, ...]) -> list[Path]:
     """The folders for a command line's corpus names and paths, or for the default corpora."""
     known: dict[str, tuple[Corpus, ...]] = {"tuning": TUNING, "held-out": HELD_OUT}
     known |= {corpus.name: (corpus,) for corpus in TUNING + HELD_OUT}
-    roots = []
+    roots: list[Path] = []
     try:
         for name in names:
             if name in known:

@@ -23,7 +23,7 @@ _ECMASCRIPT = (
     r"^(?:export )?(?:default )?(?:async )?function\*? (?P<name>\w+)",
     r"^(?:export )?const (?P<name>\w+)(?:: [^=\n]+)? =\s+(?:async )?(?:[(<]|function|\w+ =>)",
     r"^[ \t]+(?:(?:public|private|protected|static|async|override) )+(?P<name>\w+)[<(]",
-    r"^[ \t]+(?P<name>\w+)(?:<.*>)?\([^()\n]*\)(?:: .+)? \{$",
+    r"^[ \t]+(?P<name>\w+)(?:<.*>)?\([^()\n]*\)(?:(?:: .+)? \{|: .+)$",
 )
 _TYPED = (
     r"^[ \t]*(?!return|new|else|throw)"
@@ -33,7 +33,10 @@ _FUNCTIONS = {
     "python": (r"^[ \t]*(?:async )?def (?P<name>\w+)",),
     "javascript": _ECMASCRIPT,
     "typescript": _ECMASCRIPT,
-    "go": (r"^func (?:\([^)]*\) )?(?P<name>\w+)",),
+    "go": (
+        r"^func (?:\([^)]*\) )?(?P<name>\w+)",
+        r"^\t(?P<name>\w+)\(",
+    ),
     "rust": (r"^[ \t]*(?:[\w()]+ )*fn (?P<name>\w+)",),
     "kotlin": (r"^[ \t]*(?:\w+ )*fun (?:<.*> )?(?:\w+\.)?(?P<name>\w+)",),
     "ruby": (r"^[ \t]*def (?:self\.)?(?P<name>\w+)",),
@@ -109,6 +112,8 @@ def unique_definitions(texts: Mapping[str, str]) -> dict[str, Target]:
         patterns = [("function", each) for each in _FUNCTIONS.get(language, _TYPED)]
         for kind, pattern in [("class", _CLASSES.get(language, _CLASS)), *patterns]:
             for match in re.finditer(pattern, code, re.MULTILINE):
+                if language == "go" and match[0][0] == "\t" and not _in_interface(code, match):
+                    continue
                 is_member = kind == "function" and match[0].startswith((" ", "\t", "func ("))
                 start = text.rfind("\n", 0, match.start("name")) + 1
                 header = text[start : match.end("name")].strip()
@@ -148,6 +153,11 @@ def first_uses(path: str, text: str, targets: Mapping[str, Target], project: str
             is_meant = is_seen and (target.kind != "method" or language not in ("go", "php"))
         if is_meant:
             yield Use(match.start(3), target)
+
+
+def _in_interface(code: str, line: re.Match[str]) -> bool:
+    """In Go, only the block tells an interface's method from a call."""
+    return code.rfind("interface {\n", 0, line.start()) > code.rfind("}\n", 0, line.start())
 
 
 def _is_meant_after(qualifier: str, target: Target, imports: list[str], project: str) -> bool:

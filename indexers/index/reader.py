@@ -13,6 +13,7 @@ from indexers.outline import Definition
 _MAX_MODULE_FILES = 200
 _MAX_FILE_DEFINITIONS = 2000
 _MAX_PAIRS = 400
+_DEFINITION = (int, int, *[str] * 8)
 
 
 class StoredFile(NamedTuple):
@@ -32,11 +33,12 @@ class Reader:
         self._hidden_id = self.hidden.id if self.hidden else -1
 
     def n_files(self) -> int:
-        rows = self._rows("SELECT n_files FROM totals")
-        return rows[0][0] - (self.hidden is not None) if rows else 0
+        rows = self._rows((int,), "SELECT n_files FROM totals")
+        return max(rows[0][0] - (self.hidden is not None), 0) if rows else 0
 
     def file(self, path: str) -> StoredFile | None:
         rows = self._rows(
+            (int, str, int, int, bytes),
             "SELECT id, path, size, modified_ns, digest FROM files"
             " WHERE path = ? AND skipped IS NULL",
             path,
@@ -44,13 +46,15 @@ class Reader:
         return StoredFile._make(rows[0]) if rows else None
 
     def path_of(self, file_id: int) -> str:
-        rows = self._rows("SELECT path FROM files WHERE id = ?", file_id)
+        rows = self._rows((str,), "SELECT path FROM files WHERE id = ?", file_id)
         return rows[0][0] if rows else ""
 
     def module(self, path: str) -> tuple[str, list[Import]]:
         """A file's module and its imports."""
         rows = self._rows(
-            "SELECT backwards, imports FROM modules JOIN files ON id = file_id WHERE path = ?", path
+            (str, str),
+            "SELECT backwards, imports FROM modules JOIN files ON id = file_id WHERE path = ?",
+            path,
         )
         return (_forwards(rows[0][0]), imports_from_json(rows[0][1])) if rows else ("", [])
 
@@ -58,6 +62,7 @@ class Reader:
         """The module and path of each file whose module is this one, or ends with it."""
         key = backwards(module)
         rows = self._rows(
+            (str, str),
             "SELECT backwards, path FROM modules JOIN files ON id = file_id"
             " WHERE family = ? AND backwards BETWEEN ? AND ? AND id != ? LIMIT ?",
             *(family, key, f"{key}\U0010ffff" if by_ending else key),
@@ -67,6 +72,7 @@ class Reader:
 
     def definitions_in(self, path: str) -> list[Definition]:
         rows = self._rows(
+            _DEFINITION,
             "SELECT definitions.* FROM definitions JOIN files ON id = file_id"
             " WHERE path = ? AND id != ? LIMIT ?",
             *(path, self._hidden_id, _MAX_FILE_DEFINITIONS),
@@ -75,6 +81,7 @@ class Reader:
 
     def named(self, family: str, name: str, limit: int) -> list[Definition]:
         rows = self._rows(
+            (str, str, *_DEFINITION),
             "SELECT path, family, found.* FROM"
             " (SELECT * FROM definitions WHERE name = ? AND file_id != ? LIMIT ?) AS found"
             " JOIN files ON id = found.file_id JOIN modules ON modules.file_id = id",
@@ -84,6 +91,7 @@ class Reader:
 
     def files_with_members(self, family: str, owner: str, limit: int) -> list[str]:
         rows = self._rows(
+            (str,),
             "SELECT path FROM (SELECT DISTINCT file_id FROM definitions"
             " WHERE owner = ? AND owner != '' AND file_id != ? LIMIT ?) AS found"
             " JOIN files ON id = found.file_id JOIN modules ON modules.file_id = id"
@@ -95,16 +103,17 @@ class Reader:
     def usage(self, terms: Iterable[str]) -> dict[str, int]:
         """In how many files each term occurs, the hidden file included."""
         select = "SELECT term, n_files FROM json_each(?) CROSS JOIN usage ON term = value"
-        return dict(self._rows(select, json.dumps(list(terms))))
+        return dict(self._rows((str, int), select, json.dumps(list(terms))))
 
     def usage_after(self, receiver: str) -> dict[str, int]:
         """The same for each `receiver.member`."""
         select = "SELECT term, n_files FROM usage WHERE term > ? AND term < ? LIMIT ?"
-        return dict(self._rows(select, f"{receiver}.", f"{receiver}/", _MAX_PAIRS))
+        return dict(self._rows((str, int), select, f"{receiver}.", f"{receiver}/", _MAX_PAIRS))
 
     def chunks_with(self, term: str, limit: int) -> list[int]:
         quoted = '"{}"'.format(term.replace('"', '""'))
         rows = self._rows(
+            (int,),
             "SELECT rowid FROM chunk_terms WHERE chunk_terms MATCH ? AND rowid >> ? != ? LIMIT ?",
             *(quoted, CHUNK_BITS, self._hidden_id, limit),
         )
@@ -113,10 +122,19 @@ class Reader:
     def chunks(self, file_id: int, first: int = 0, last: int = (1 << CHUNK_BITS) - 1) -> list[str]:
         start = file_id << CHUNK_BITS
         select = "SELECT text FROM chunks WHERE id BETWEEN ? AND ?"
-        return [text for (text,) in self._rows(select, start + first, start + last)]
+        return [text for (text,) in self._rows((str,), select, start + first, start + last)]
 
-    def _rows(self, select: str, *parameters: object) -> list[Any]:
-        return self._connection.execute(select, parameters).fetchall() if self._connection else []
+    def _rows(self, shape: tuple[type, ...], select: str, *parameters: object) -> list[Any]:
+        """SQLite keeps no checksums, so damage inside a row shows only as the wrong types."""
+        if self._connection is None:
+            return []
+        try:
+            rows = self._connection.execute(select, parameters).fetchall()
+        except UnicodeDecodeError as error:
+            raise sqlite3.DatabaseError("its schema is malformed") from error
+        if any(tuple(map(type, row)) != shape for row in rows):
+            raise sqlite3.DatabaseError("a row is malformed")
+        return rows
 
 
 def _forwards(key: str) -> str:

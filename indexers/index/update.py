@@ -61,6 +61,8 @@ def update_index(
             except sqlite3.Error as error:
                 if not is_damage(error):
                     raise
+            except (TypeError, ValueError, OverflowError):
+                pass  # A damaged row. Were it anything else, the second attempt would raise too.
             files.discard()
             return _Update(files, report, should_stop).run([""])
     except (_Stopped, Timeout):

@@ -14,6 +14,7 @@ A language's query marks nodes with these captures:
 from __future__ import annotations
 
 import importlib
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     import tree_sitter
 
 EVERYTHING = "*"
+_MAX_SECONDS_A_FILE = 1.5
 
 
 class Import(NamedTuple):
@@ -66,13 +68,27 @@ class Language:
 
         return tree_sitter.Parser(_load_grammar(self.grammar)).parse(source)
 
-    def matches(self, tree: tree_sitter.Tree) -> list[dict[str, list[tree_sitter.Node]]]:
+    def matches(self, source: bytes) -> tuple[list[dict[str, list[tree_sitter.Node]]], bool]:
+        """The captures of each match of the query, and whether the source has syntax errors.
+
+        Some malformed input takes quadratic time, so the work is cut short. The callbacks that do
+        so also let other threads have the GIL.
+        """
         import tree_sitter
 
+        parser = tree_sitter.Parser(_load_grammar(self.grammar))
         cursor = tree_sitter.QueryCursor(_load_query(self.grammar, self.queries), match_limit=4096)
-        # The cursor slows quadratically on deeper trees, which hold only data.
-        cursor.set_max_start_depth(100)
-        return [captures for _, captures in cursor.matches(tree.root_node)]
+        deadline = time.thread_time() + _MAX_SECONDS_A_FILE
+
+        def is_late(*_: object) -> bool:
+            return time.thread_time() > deadline
+
+        try:
+            tree = parser.parse(lambda at, _: source[at : at + 4096], progress_callback=is_late)
+        except ValueError:
+            return [], False
+        found = cursor.matches(tree.root_node, progress_callback=is_late)
+        return [captures for _, captures in found], tree.root_node.has_error
 
 
 @cache

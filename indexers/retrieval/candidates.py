@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from indexers.languages.language import EVERYTHING
-from indexers.names import IDENTIFIER, Chain, chains_in
+from indexers.names import IDENTIFIER, Chain, chains_in, words_of
 from indexers.outline import Definition
 from indexers.retrieval.cursor import Cursor
-from indexers.retrieval.resolver import Module, Resolver, Target
+from indexers.retrieval.resolver import SELF_NAMES, Module, Resolver, Target
 from indexers.retrieval.similar import Passage
 from indexers.retrieval.view import MAX_NAMESAKES, View
 
@@ -18,6 +18,7 @@ _MAX_IMPORTS = 200
 _MAX_MEMBERS = 400
 _MAX_LOOKUPS = 150
 _MAX_HABITS = 12
+_MAX_FIELDS = 20
 
 
 @dataclass(slots=True)
@@ -25,7 +26,7 @@ class Candidate:
     definition: Definition
     # What the open file calls it.
     spelling: str
-    # Each kind of evidence with its strength. The first is how the definition was reached.
+    # Each kind of evidence with its strength.
     evidence: dict[str, float] = field(default_factory=dict)
     reason: str = ""
     urgent: bool = False
@@ -38,6 +39,7 @@ class Gatherer:
         self._cursor = cursor
         self._resolver = resolver
         self._found: dict[Definition, Candidate] = {}
+        self._given: dict[Target, dict[str, float]] = {}
         self._n_lookups = 0
         # Each chain written near the cursor, and each start of one, with how near it is.
         self._nearby: dict[Chain, float] = {}
@@ -66,6 +68,9 @@ class Gatherer:
                 reason = f"member of `{'.'.join(cursor.receiver)}`, before the cursor"
                 self._add_members(holder, reason, {"after_dot": 1})
                 self._add([holder], f"type of `{'.'.join(cursor.receiver)}`", {"on_line": 1})
+            for guess in self._types_named_like(cursor.receiver[-1]) if cursor.receiver else ():
+                reason = f"its type is named like `{cursor.receiver[-1]}`"
+                self._add_members(guess, reason, {"after_dot_guess": 1})
         for chain in chains_in(cursor.lines[cursor.line]):
             for length in range(1, len(chain) + 1):
                 targets = resolver.at_cursor(chain[:length])
@@ -74,8 +79,10 @@ class Gatherer:
                     targets = [each for each in named if bool(each.owner) == (length > 1)]
                 self._add(targets, "named on the cursor's line", {"on_line": 1})
         for candidate in self._found.values():
-            is_member = "after_dot" in candidate.evidence
-            candidate.urgent = not is_member or candidate.spelling.startswith(cursor.partial)
+            is_offered = "after_dot" in candidate.evidence and candidate.spelling.startswith(
+                cursor.partial
+            )
+            candidate.urgent = is_offered or "on_line" in candidate.evidence
 
     def _from_imports(self) -> None:
         cursor = self._cursor
@@ -87,6 +94,7 @@ class Gatherer:
                 name = alias if item.name == "default" else item.name
                 guesses = [each for each in self._look_up(name) if not each.owner]
                 self._add(guesses, "has an imported name", {"import_guess": 1}, alias)
+            busyness = math.log(1 + cursor.uses_above[alias] + cursor.uses_below[alias])
             self._add(targets, "imported", {"imported": 1, "unused_import": unused}, alias)
             nearness = self._nearby.get((alias,), 0.0)
             for target in targets:
@@ -94,6 +102,7 @@ class Gatherer:
                     self._add_members(target, f"imported from {item.module}", {"wildcard": 1})
                 elif isinstance(target, Module):
                     evidence = {"in_module": 1, "module_unused": unused, "module_near": nearness}
+                    evidence["module_busy"] = busyness
                     self._add_members(target, f"in the imported module `{alias}`", evidence)
                 else:
                     evidence = {"in_import": 1, "owner_unused": unused, "owner_near": nearness}
@@ -122,6 +131,7 @@ class Gatherer:
                 if member.kind == "variable" and (member.types or member.value):
                     receivers["self", member.name] = 0.0
         receivers |= self._nearby
+        dotted = {chain[:-1] for chain in self._nearby}
         n_typed = 0
         for chain in sorted(receivers, key=lambda chain: -receivers[chain]):
             targets = self._resolver.at_cursor(chain)
@@ -131,22 +141,40 @@ class Gatherer:
             values = [each for each in targets if isinstance(each, Definition)]
             if chain in (("self",), ("this",)) or n_typed > _MAX_RECEIVERS:
                 continue
+            is_variable = chain[0] in (*SELF_NAMES, *self._cursor.local_names) or chain in dotted
+            for guess in self._types_named_like(chain[-1]) if is_variable else ():
+                evidence = {"in_guess": 1, "in_guess_near": nearness}
+                self._add_members(guess, f"its type is named like `{spelling}`", evidence)
+                if not values:
+                    self._from_fields(guess, spelling, nearness)
+            busyness = math.log(1 + self._cursor.used_in_window[chain[-1]])
             for value in values:
                 is_local = not value.header
                 for holder in self._resolver.types_of(value):
                     n_typed += 1
                     kind = "in_local" if is_local else "in_type" if value.is_type else "in_value"
-                    evidence = {kind: 1, f"{kind}_near": nearness}
+                    evidence = {kind: 1, f"{kind}_near": nearness, "receiver_busy": busyness}
+                    evidence["receiver_dotted"] = nearness * (chain in dotted)
                     self._add_members(holder, f"member of `{spelling}`, in scope", evidence)
                     self._add([holder], f"type of `{spelling}`", {"receiver_type": 1})
-                    if is_local:
+                    if not value.is_type:
                         self._from_fields(holder, spelling, nearness)
 
     def _from_fields(self, holder: Target, spelling: str, nearness: float) -> None:
         fields = [each for each in self._resolver.members_of(holder) if each.kind == "variable"]
-        for member in fields[:12] if nearness > 0.2 else ():
+        for member in fields[:_MAX_FIELDS] if nearness > 0.15 else ():
+            is_used = (
+                member.name in self._cursor.uses_above or member.name in self._cursor.uses_below
+            )
+            evidence = {"in_field": 1, "in_field_near": nearness, "in_used_field": is_used}
             for inner in self._resolver.types_of(member):
-                self._add_members(inner, f"member of `{spelling}.{member.name}`", {"in_field": 1})
+                self._add_members(inner, f"member of `{spelling}.{member.name}`", evidence)
+
+    def _types_named_like(self, variable: str) -> list[Definition]:
+        """With no annotation, a variable called `send_buffer` is probably a `SendBuffer`."""
+        named = self._view.named("".join(word.title() for word in words_of(variable)))
+        types = [each for each in named if each.kind == "class"]
+        return types if len(types) <= 2 else []
 
     def _from_package(self) -> None:
         if paths := self._resolver.modules.package_of(self._cursor.path):
@@ -207,6 +235,11 @@ class Gatherer:
 
     def _add_members(self, holder: Target, reason: str, evidence: dict[str, float]) -> None:
         members = self._resolver.members_of(holder)
+        # One type reached by many receivers keeps the strongest of each kind of evidence.
+        given = self._given.setdefault(holder, {})
+        if all(strength <= given.get(kind, 0) for kind, strength in evidence.items()):
+            return
+        given |= {kind: max(strength, given.get(kind, 0)) for kind, strength in evidence.items()}
         if len(members) > _MAX_MEMBERS:
             usage = self._view.usage({member.name for member in members})
             members = sorted(members, key=lambda each: -usage.get(each.name, 0))[:_MAX_MEMBERS]

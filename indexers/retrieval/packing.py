@@ -4,25 +4,20 @@ import textwrap
 from collections.abc import Callable, Sequence
 
 from indexers.context import Snippet
-from indexers.languages import Language
 from indexers.names import IDENTIFIER
-from indexers.outline import Definition
 from indexers.retrieval.candidates import Candidate
 from indexers.retrieval.cursor import Cursor
-from indexers.retrieval.render import block_of, render, render_signatures
+from indexers.retrieval.render import render_signatures
+from indexers.retrieval.selection import Selection
 from indexers.retrieval.similar import Passage
 
 # The most of the budget that each source may take while the others still want theirs.
 _CLIENT_SHARE = 0.3
-_OWN_FILE_SHARE = 0.12
-_SIMILAR_SHARE = 0.3
+_OWN_FILE_SHARE = 0.08
+_SIMILAR_SHARE = 0.25
 # A passage below the first score waits for what definitions leave; below the second it is noise.
 _GOOD_PASSAGE = 0.25
 _WORTHWHILE_PASSAGE = 0.08
-_MIN_CHANCE = 0.0003
-_N_CONSIDERED = 150
-_N_DOCUMENTED = 3
-_MAX_MISSES = 12
 _SNIPPET_OVERHEAD = 3
 
 
@@ -82,11 +77,15 @@ class Packer:
             return []
         nearby = set(IDENTIFIER.findall("\n".join([cursor.typed, *cursor.lines_above(20)])))
         chances = {each.spelling: each.chance for each in reversed(candidates)}
+        aliases = {item.alias.rpartition(".")[2] for item in cursor.outline.imports}
 
         def worth(statement: tuple[int, str]) -> float:
-            names = IDENTIFIER.findall(statement[1])
-            is_near = any(name in nearby for name in names[1:])
-            return max((chances.get(name, 0.0) for name in names), default=0.0) + 0.05 * is_near
+            """The chance, for each character, that the line needs one of the statement's names."""
+            total = 0.0
+            for name in sorted(aliases.intersection(IDENTIFIER.findall(statement[1]))):
+                is_unused = name not in cursor.uses_above and name not in cursor.uses_below
+                total += chances.get(name, 0.01 + 0.2 * is_unused + 0.05 * (name in nearby))
+            return total / len(statement[1])
 
         hidden = [
             each for each in cursor.outline.import_statements if each[0] < cursor.first_visible
@@ -106,78 +105,12 @@ class Packer:
         return [Snippet(cursor.path, text, "this file's imports and signatures, scrolled out")]
 
     def _definitions(self, candidates: list[Candidate]) -> list[Snippet]:
-        """Takes whichever definition offers the most chance for its tokens, until none fits."""
-        language = self._cursor.language
-        if language is None:
+        if self._cursor.language is None:
             return []
-        waiting = [
-            each
-            for rank, each in enumerate(candidates)
-            if (rank < _N_CONSIDERED and each.chance >= _MIN_CHANCE) or "on_line" in each.evidence
-        ]
-        documented = {each.definition for each in waiting[:_N_DOCUMENTED]}
-        files: dict[str, _File] = {}
-        shown: set[tuple[str, str]] = set()
-
-        def value(candidate: Candidate) -> float:
-            definition = candidate.definition
-            file = files.get(definition.path)
-            size = 10 + (len(definition.header) if definition.kind != "class" else 0)
-            size += 0 if file else len(definition.path) + 20
-            size += 0 if file and block_of(definition) in file.blocks else len(block_of(definition))
-            # An overload, or a declaration's twin, adds less than a new name does.
-            novelty = 0.1 if (definition.owner, definition.name) in shown else 1.0
-            return (candidate.chance + ("on_line" in candidate.evidence)) * novelty / size
-
-        n_misses = 0
-        values = [value(candidate) for candidate in waiting]
-        while waiting and n_misses < _MAX_MISSES:
-            best = waiting.pop(at := values.index(max(values)))
-            del values[at]
-            path = best.definition.path
-            file = files.get(path) or _File(language)
-            for docs in (documented, documented - {best.definition}):
-                text = file.text_with(best.definition, docs)
-                if (cost := self._cost(path, text)) - file.cost <= self._left:
-                    self._left -= cost - file.cost
-                    file.add(best, text, cost)
-                    files[path], documented = file, docs
-                    shown.add((best.definition.owner, best.definition.name))
-                    for at, other in enumerate(waiting):
-                        if other.definition.path == path or other.spelling == best.spelling:
-                            values[at] = value(other)
-                    break
-            else:
-                n_misses += 1
-        return [file.snippet(path) for path, file in files.items()]
-
-
-class _File:
-    """The definitions chosen so far from one file."""
-
-    def __init__(self, language: Language) -> None:
-        self.cost = 0
-        self.blocks: set[str] = set()
-        self._language = language
-        self._chosen: list[Candidate] = []
-        self._text = ""
-
-    def text_with(self, definition: Definition, documented: set[Definition]) -> str:
-        definitions = [definition, *(candidate.definition for candidate in self._chosen)]
-        return render(definitions, documented, self._language)
-
-    def add(self, candidate: Candidate, text: str, cost: int) -> None:
-        self._chosen.append(candidate)
-        self.blocks.add(block_of(candidate.definition))
-        self._text, self.cost = text, cost
-
-    def snippet(self, path: str) -> Snippet:
-        names: dict[str, dict[str, None]] = {}
-        for candidate in self._chosen:
-            names.setdefault(candidate.reason, {})[candidate.definition.name] = None
-        reasons = [f"{', '.join(each)}: {reason}" for reason, each in names.items()]
-        urgent = any(candidate.urgent for candidate in self._chosen)
-        return Snippet(path, self._text, "; ".join(reasons), urgent)
+        selection = Selection(self._cursor.language, self._left, self._cost)
+        snippets = selection.choose(candidates)
+        self._left = selection.left
+        return snippets
 
 
 def _quote(passage: Passage) -> Snippet:

@@ -2,26 +2,20 @@
 
 import json
 import math
-import re
-from collections import Counter
 from functools import cache
 from importlib.resources import files
 
-from indexers.files.locations import shared_depth
-from indexers.names import IDENTIFIER, words_of
 from indexers.retrieval.candidates import Candidate
 from indexers.retrieval.cursor import Cursor
+from indexers.retrieval.evidence import Surroundings
 from indexers.retrieval.view import View
 
-_TEST_PATH = re.compile(r"(?:^|[/_.])(?:tests?|specs?|examples?)[/_.]|Tests?\.")
-_PRIVATE = re.compile(r"(?:private|protected)\b")
-_CONSTRUCTORS = ("__init__", "constructor", "__construct", "initialize")
 _CONSTRUCTOR_SHARE = 0.25
 
 
 def rank(candidates: list[Candidate], view: View, cursor: Cursor) -> list[Candidate]:
     """The candidates with their chances, likeliest first."""
-    describe(candidates, view, cursor)
+    Surroundings(view, cursor, candidates).describe()
     weights = _weights()[situation_of(cursor)]
     for candidate in candidates:
         odds = sum([weights.get(kind, 0.0) * value for kind, value in candidate.evidence.items()])
@@ -46,111 +40,6 @@ def situation_of(cursor: Cursor) -> str:
     if cursor.receiver is not None:
         return "member"
     return "mid_line" if cursor.typed.strip() else "line_start"
-
-
-def describe(candidates: list[Candidate], view: View, cursor: Cursor) -> None:
-    """Adds the evidence that does not depend on how a candidate was reached."""
-    n_namesakes = Counter(candidate.definition.name for candidate in candidates)
-    usage = view.usage(n_namesakes)
-    nearby = _words_near(cursor)
-    own_names = {block.name for block in cursor.enclosing}
-    own_words = {word for name in own_names for word in words_of(name)}
-    undefined = _names_below(cursor)
-    scope_types = {
-        name[-1]
-        for bindings in cursor.local_names.values()
-        for binding in bindings
-        for name in (*binding.types, binding.value)
-        if name
-    }
-    word_counts = Counter(word for name in n_namesakes for word in words_of(name))
-    paths = {candidate.definition.path for candidate in candidates}
-    about_file = {path: _about_file(path, view, cursor) for path in paths}
-    in_function = any(block.kind == "function" for block in cursor.enclosing)
-    is_resolved = any("after_dot" in candidate.evidence for candidate in candidates)
-    own_line = set(IDENTIFIER.findall(cursor.typed))
-    for candidate in candidates:
-        definition, evidence = candidate.definition, candidate.evidence
-        name, is_member = definition.name, bool(definition.owner)
-        evidence.update(about_file[definition.path])
-        evidence["constant"] = 1
-        evidence[f"{'member' if is_member else 'free'}_{definition.kind}"] = 1
-        if not in_function:
-            evidence["type_outside_function" if definition.is_type else "outside_function"] = 1
-        if is_resolved and "after_dot" not in evidence:
-            evidence["not_of_receiver"] = 1
-        if (n_files := usage.get(name, 0)) > 1:
-            evidence["used_elsewhere"] = 1
-            evidence["popularity"] = math.log(n_files) / math.log(view.n_files + 2)
-        if n_namesakes[name] > 1:
-            evidence["namesakes"] = math.log(n_namesakes[name])
-        if n_uses := cursor.uses_above.get(candidate.spelling):
-            evidence["used_above"] = 1
-            evidence["uses_above"] = min(math.log(n_uses), 3)
-        elif "imported" in evidence:
-            evidence["import_not_used_above"] = 1
-        if candidate.spelling in cursor.used_in_window:
-            evidence["used_in_window"] = 1
-        if candidate.spelling in cursor.uses_below:
-            evidence["used_below"] = 1
-        if name in own_line:
-            evidence["typed_already"] = 1
-        if name in own_names:
-            evidence["same_name_as_block"] = 1
-        if name in _CONSTRUCTORS or name == definition.owner:
-            evidence["constructor"] = 1
-        elif name[0] == "_" or _PRIVATE.match(definition.header):
-            evidence["private"] = 1
-        if words := words_of(name):
-            rarities = [1 / math.log(2 + word_counts[word]) for word in words]
-            pairs = list(zip(words, rarities, strict=True))
-            if near := sum([nearby[word] * rarity for word, rarity in pairs if word in nearby]):
-                evidence["words_near"] = near
-                evidence["words_near_share"] = near / sum(rarities)
-            if shared := sum([rarity for word, rarity in pairs if word in own_words]):
-                evidence["words_of_block"] = shared
-            if shared := sum([rarity for word, rarity in pairs if word in undefined]):
-                evidence["words_below"] = shared
-            if len(words) == 1:
-                evidence["one_word"] = 1
-        if definition.kind == "function":
-            parameters = set(IDENTIFIER.findall(definition.header.partition(name)[2]))
-            if not scope_types.isdisjoint(parameters):
-                evidence["takes_type_in_scope"] = 1
-            parameters -= {"self", "cls"}
-            if n_shared := len(parameters.intersection(cursor.local_names)):
-                evidence["takes_names_in_scope"] = math.log(1 + n_shared)
-
-
-def _about_file(path: str, view: View, cursor: Cursor) -> dict[str, float]:
-    if path == cursor.path:
-        return {"in_own_file": 1}
-    evidence: dict[str, float] = {}
-    if shared_depth(path, cursor.path) == path.count("/") == cursor.path.count("/"):
-        evidence["same_folder"] = 1
-    if _TEST_PATH.search(path) and not _TEST_PATH.search(cursor.path):
-        evidence["in_tests"] = 1
-    if path in view.buffers:
-        evidence["in_open_file"] = 1
-    return evidence
-
-
-def _words_near(cursor: Cursor) -> dict[str, float]:
-    words: dict[str, float] = {}
-    lines = [
-        *enumerate([cursor.typed, *cursor.lines_above(10)]),
-        *enumerate(cursor.lines_below(4), 2),
-    ]
-    for distance, line in sorted(lines, reverse=True):
-        for name in IDENTIFIER.findall(line):
-            words |= dict.fromkeys(words_of(name), 0.8**distance)
-    return words
-
-
-def _names_below(cursor: Cursor) -> set[str]:
-    """The words of names that first appear just below, which this line may be about to bind."""
-    names = IDENTIFIER.findall("\n".join(cursor.lines_below(6)))
-    return {word for name in names if name not in cursor.uses_above for word in words_of(name)}
 
 
 @cache

@@ -51,7 +51,7 @@ def _block(header: str, doc: str, members: list[str], language: Language) -> str
         return f"{header}\n{textwrap.indent(body, _unit(language))}" if body else f"{header} ..."
     body = textwrap.indent("\n".join(members), _unit(language))
     if language.blocks == "end":
-        text = f"{header}\n{body}\nend" if body else f"{header}; end"
+        text = f"{header}\n{body}\nend" if body else f"{header.removesuffix(';')}; end"
     else:
         text = f"{header} {{\n{body}\n}}" if body else f"{header} {{ ... }}"
     return _commented(text, doc, language)
@@ -60,11 +60,13 @@ def _block(header: str, doc: str, members: list[str], language: Language) -> str
 def _entry(definition: Definition, with_doc: bool, language: Language) -> str:
     header, doc = definition.header, definition.doc if with_doc else ""
     if definition.kind != "function":
-        return _commented(header, doc, language)
+        holder = definition.container.split()
+        is_listed = "enum" in holder or (language.family == "rust" and "struct" in holder)
+        return _commented(header + "," * (is_listed and header[-1] != ";"), doc, language)
     if language.blocks == "indentation":
         return _block(header, doc, [], language)
-    ending = " ...;" if header.endswith("=>") else "" if header.endswith(";") else language.stub
-    return _commented(header + ending, doc, language)
+    ending = " ...;" if header.endswith("=>") else language.stub
+    return _commented(header.removesuffix(";") + ending, doc, language)
 
 
 def _commented(text: str, doc: str, language: Language) -> str:

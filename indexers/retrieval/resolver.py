@@ -1,7 +1,7 @@
 """What names refer to, and the types of chains, as far as annotations and constructors show."""
 
 from collections.abc import Callable, Hashable, Iterable
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from indexers.files.locations import shared_depth
 from indexers.languages import Language
@@ -10,7 +10,7 @@ from indexers.names import Chain
 from indexers.outline import Definition
 from indexers.retrieval.cursor import Cursor
 from indexers.retrieval.modules import Modules
-from indexers.retrieval.view import MAX_NAMESAKES, View
+from indexers.retrieval.view import MAX_EXTENDING_FILES, MAX_NAMESAKES, View
 
 SELF_NAMES = ("self", "this", "cls", "Self", "static")
 _SUPER_NAMES = ("super", "base", "parent")
@@ -33,7 +33,7 @@ class Resolver:
         self._view = view
         self._cursor = cursor
         self._language = language
-        self._answers: dict[Hashable, list] = {}  # type: ignore[type-arg]
+        self._answers: dict[Hashable, list[Any]] = {}
         self._depth = 0
 
     def at_cursor(self, chain: Chain) -> list[Target]:
@@ -107,7 +107,9 @@ class Resolver:
                 if binding.line <= line and (binding.types or binding.value or binding.header)
             ]
             if bindings:
-                return list(bindings)
+                # In Rust a variable does not hide a module: `let frame = frame::Reset::new()`.
+                others = self._in_file(name, path) if self._language.family == "rust" else []
+                return [*bindings[:2], *(each for each in others if isinstance(each, Module))]
         if name in SELF_NAMES:
             return self._own_types(owner, path)
         if name in _SUPER_NAMES and name not in self._cursor.local_names:
@@ -221,11 +223,13 @@ class Resolver:
         return self._once(("type", name, user.path), lambda: self._find_type(name, user.path))
 
     def _find_type(self, name: Chain, path: str) -> list[Definition]:
+        # Line -1 keeps local variables from hiding the type.
         found = self._follow(name, path, "", -1) if name[0] else []
         # An import that leads out of the repository rules out a namesake inside it.
         if not found and name[0] not in {item.alias for item in self._view.module(path)[1]}:
             found = self._by_name(name[-1], path)
-        return [each for target in found for each in self.types_of(target) if _is_type(each)]  # type: ignore[misc]
+        types = [each for target in found for each in self.types_of(target)]
+        return [each for each in types if isinstance(each, Definition)]
 
     def _by_name(self, name: str, path: str) -> list[Target]:
         """The nearest type or free definition of a name that no import explains."""
@@ -240,8 +244,13 @@ class Resolver:
         view = self._view
         rivals = {each.path for each in view.named(definition.name) if each.kind == "class"}
         paths = view.files_with_members(definition.name)
-        if self._language.modules == "folder" or len(rivals) > 1:
+        # In Ruby a second class of the same name is usually the first, reopened.
+        is_ambiguous = len(rivals) > 1 and self._language.family != "ruby"
+        if self._language.modules == "folder" or is_ambiguous:
             module = view.module(definition.path)[0]
+            # With so many namesakes the list was cut short, perhaps before this package.
+            if len(paths) >= MAX_EXTENDING_FILES:
+                paths += self.modules.package_of(definition.path)[:_MAX_FILES]
             paths = [path for path in paths if view.module(path)[0] == module]
         return list(dict.fromkeys([definition.path, *paths]))
 
@@ -267,7 +276,3 @@ class Resolver:
                     elif item.name == EVERYTHING:
                         found += self.members_of(target)
         return found
-
-
-def _is_type(target: Target) -> bool:
-    return isinstance(target, Definition) and (target.is_type or target.kind == "function")

@@ -47,10 +47,11 @@ class Sources:
 
     def changed_on_disk(self, paths: Iterable[str], reader: Reader) -> dict[str, str]:
         """The present text of the stored files that have changed since they were indexed."""
-        root, changed = self._match.root, {}
+        if (root := self._match.root) is None:
+            return {}
+        changed, walk = {}, Walk(root)
         for path in paths:
-            stored = reader.file(path)
-            if root is None or stored is None:
+            if (stored := reader.file(path)) is None:
                 continue
             try:
                 status = (root / path).lstat()
@@ -58,7 +59,7 @@ class Sources:
                     continue
             except OSError:
                 pass
-            entry = next((each for each in Walk(root).entries(path) if each.path == path), None)
+            entry = next((each for each in walk.entries(path) if each.path == path), None)
             digest, text, _ = read_for_index(root, entry) if entry else (b"", "", None)
             if digest != stored.digest:
                 changed[path] = text
@@ -69,7 +70,7 @@ class Sources:
         if reason_by_name(path_of(location)):
             return None
         path = self._match.locate(location)
-        is_own = path == self._match.path or location == self._query.location
+        is_own = (path and path == self._match.path) or location == self._query.location
         if is_own and not may_be_own:
             return None
         if path is None:

@@ -13,7 +13,7 @@ from indexers.languages.language import Import
 from indexers.outline import Definition, Outline, outline_of
 
 MAX_NAMESAKES = 8
-_MAX_EXTENDING_FILES = 24
+MAX_EXTENDING_FILES = 24
 _Value = TypeVar("_Value")
 
 
@@ -118,7 +118,7 @@ class View:
         return self._named[name]
 
     def files_with_members(self, owner: str) -> list[str]:
-        stored = self.reader.files_with_members(self._family, owner, _MAX_EXTENDING_FILES)
+        stored = self.reader.files_with_members(self._family, owner, MAX_EXTENDING_FILES)
         return sorted({*stored, *self._outlines})
 
     @cached_property
