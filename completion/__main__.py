@@ -1,0 +1,5 @@
+"""`python -m completion` is `midline`."""
+
+from completion.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The wire: HTTP and LSP. Client-specific types live only here."""

@@ -1,0 +1,68 @@
+"""The state of the server, in the shape that HTTP and LSP clients both get."""
+
+import os
+import platform
+from dataclasses import asdict
+from typing import Any
+
+from msgspec import Struct
+
+from completion import __version__
+from completion.service import Service, Status
+
+# Tabby's agent switches features by this number, its own telemetry among them.
+_TABBY_VERSION = "v0.26.0"
+
+
+class Version(Struct):
+    midline: str
+    git_describe: str
+
+
+class Health(Struct):
+    status: Status
+    problems: list[str]
+    notes: list[str]
+    model: str | None
+    chat_model: str | None
+    device: str
+    chat_device: str | None
+    placement: dict[str, dict[str, Any]]
+    activity: dict[str, Any] | None
+    indexes: list[dict[str, Any]]
+    cuda_devices: list[str]
+    arch: str
+    cpu_info: str
+    cpu_count: int
+    version: Version
+
+
+def health_of(service: Service, local: bool = True) -> Health:
+    engine = service.engine
+    placement = {role: model.describe() for role, model in engine.models.items()}
+    names = {role: name for role, name in engine.names.items() if role not in engine.missing}
+    # Until a model is placed, no device is claimed for it; and a URL may hold a password.
+    models = {
+        r: placement[r]["name"] if r in placement else n.rpartition("@")[2]
+        for r, n in names.items()
+    }
+    devices = {role: placement.get(role, {}).get("device", "unknown") for role in names}
+    reports = engine.devices.reports
+    shared = set(map(str, service.settings.repo))
+    return Health(
+        status=service.status(),
+        problems=service.problems(),
+        notes=engine.notes,
+        model=models.get("completion"),
+        chat_model=models.get("chat"),
+        device=devices.get("completion") or devices.get("chat") or "none",
+        chat_device=devices.get("chat"),
+        placement=placement,
+        activity=asdict(service.activity) if service.activity else None,
+        indexes=[asdict(i) for i in service.repositories.status() if local or i.root in shared],
+        cuda_devices=[reports["cuda"].name] if "cuda" in devices.values() else [],
+        arch=platform.machine(),
+        cpu_info=reports["cpu"].name if "cpu" in reports else "",
+        cpu_count=os.cpu_count() or 1,
+        version=Version(__version__, f"{_TABBY_VERSION}+midline.{__version__}"),
+    )

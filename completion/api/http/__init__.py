@@ -1,0 +1,1 @@
+"""HTTP routes, one file per client dialect."""

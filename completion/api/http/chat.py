@@ -1,0 +1,103 @@
+"""`POST /v1/chat/completions`, in OpenAI's dialect."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Annotated, Any, Literal
+
+from litestar import Response, post
+from msgspec import Meta, Struct, field
+
+from completion.api.http.options import (
+    MaxTokens,
+    Options,
+    TokenUsage,
+    envelope,
+    finish_reason,
+    token_usage,
+)
+from completion.api.http.replies import AnyRequest, event_stream
+from completion.chat.chat import ChatRequest
+from completion.engine.model import Message, Piece
+from completion.errors import BadRequest
+from completion.service import Service
+
+
+class ContentPart(Struct):
+    type: str
+    text: str = ""
+
+
+class SentMessage(Struct):
+    role: Literal["system", "developer", "user", "assistant"]
+    content: str | list[ContentPart] | None = None
+
+    def plain(self) -> Message:
+        parts = (
+            self.content
+            if isinstance(self.content, list)
+            else [ContentPart("text", self.content or "")]
+        )
+        if any(part.type != "text" for part in parts):
+            raise BadRequest("Messages can hold only text. Leave out images, audio and files.")
+        role = "system" if self.role == "developer" else self.role
+        return Message(role, "\n".join(part.text for part in parts))
+
+
+class ChatCompletionRequest(Options, kw_only=True):
+    messages: Annotated[list[SentMessage], Meta(min_length=1, max_length=10_000)]
+    max_completion_tokens: MaxTokens | None = None
+    tools: list[Any] = field(default_factory=list)
+    tool_choice: Any = None
+
+
+class Said(Struct):
+    role: str
+    content: str
+
+
+class ChatChoice(Struct):
+    message: Said
+    finish_reason: str | None
+    index: int = 0
+
+
+class ChatCompletion(Struct):
+    id: str
+    created: int
+    model: str
+    choices: list[ChatChoice]
+    usage: TokenUsage
+    object: str = "chat.completion"
+
+
+@post("/v1/chat/completions", status_code=200, summary="Answer a conversation")
+async def chat_completions(
+    data: ChatCompletionRequest, request: AnyRequest
+) -> Response[ChatCompletion]:
+    service: Service = request.app.state.service
+    if data.tools and data.tool_choice not in (None, "auto", "none"):
+        raise BadRequest("Midline does not call tools. Leave out `tool_choice`.")
+    messages = [message.plain() for message in data.messages]
+    limit = data.max_completion_tokens or data.max_tokens
+    pieces = service.chat.stream(ChatRequest(messages, limit, data.sampling(), data.stops()))
+    head = envelope("chatcmpl", service.chat.model.name)
+    if data.stream:
+        return await event_stream(_events(pieces, head, data.wants_usage_event()))  # type: ignore[return-value]
+    async with aclosing(pieces):
+        gathered = [piece async for piece in pieces]
+    said = Said("assistant", "".join(piece.text for piece in gathered))
+    choice = ChatChoice(said, finish_reason(gathered[-1].finish))
+    return Response(ChatCompletion(**head, choices=[choice], usage=token_usage(gathered[-1].usage)))
+
+
+async def _events(
+    pieces: AsyncGenerator[Piece], head: dict[str, Any], with_usage: bool
+) -> AsyncGenerator[dict[str, Any]]:
+    head, opening = head | {"object": "chat.completion.chunk"}, {"role": "assistant"}
+    async with aclosing(pieces):
+        async for piece in pieces:
+            delta, opening = opening | {"content": piece.text}, {}
+            choice = {"index": 0, "delta": delta, "finish_reason": finish_reason(piece.finish)}
+            yield head | {"choices": [choice]}
+    if with_usage:
+        yield head | {"choices": [], "usage": token_usage(piece.usage)}

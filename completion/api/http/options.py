@@ -1,0 +1,74 @@
+"""The request fields and reply parts that completions and chat have in common."""
+
+import time
+import uuid
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from completion.engine.model import Sampling, Usage
+from completion.errors import BadRequest
+
+_MOST_STOPS, _LONGEST_STOP = 64, 1000
+Penalty = Annotated[float, Meta(ge=-2, le=2)]
+MaxTokens = Annotated[int, Meta(ge=1, le=1 << 30)]
+
+
+class StreamOptions(Struct):
+    include_usage: bool | None = None
+
+
+class Options(Struct, kw_only=True):
+    # Any name is accepted: the server has one model for each job.
+    model: str = ""
+    max_tokens: MaxTokens | None = None
+    temperature: Annotated[float, Meta(ge=0, le=2)] = 0.0
+    top_p: Annotated[float, Meta(ge=0, le=1)] = 1.0
+    top_k: Annotated[int, Meta(ge=-1, le=1 << 30)] = 0
+    seed: int | None = None
+    presence_penalty: Penalty = 0.0
+    frequency_penalty: Penalty = 0.0
+    stop: str | list[str] | None = None
+    n: Annotated[int, Meta(ge=1, le=1)] = 1
+    stream: bool = False
+    stream_options: StreamOptions | None = None
+
+    def sampling(self) -> Sampling:
+        penalties = self.presence_penalty, self.frequency_penalty
+        return Sampling(self.temperature, self.top_p, max(self.top_k, 0), self.seed, *penalties)
+
+    def stops(self) -> tuple[str, ...]:
+        stops = (self.stop,) if isinstance(self.stop, str) else tuple(self.stop or ())
+        if len(stops) > _MOST_STOPS or any(len(stop) > _LONGEST_STOP for stop in stops):
+            raise BadRequest(
+                f"Send at most {_MOST_STOPS} stop strings of {_LONGEST_STOP} characters."
+            )
+        return stops
+
+    def wants_usage_event(self) -> bool:
+        return bool(self.stream_options and self.stream_options.include_usage)
+
+
+class PromptDetails(Struct):
+    cached_tokens: int
+
+
+class TokenUsage(Struct):
+    prompt_tokens: int
+    completion_tokens: int
+    total_tokens: int
+    prompt_tokens_details: PromptDetails
+
+
+def token_usage(usage: Usage) -> TokenUsage:
+    prompt, generated = usage.prompt_tokens, usage.generated_tokens
+    return TokenUsage(prompt, generated, prompt + generated, PromptDetails(usage.cached_tokens))
+
+
+def finish_reason(finish: str | None) -> str | None:
+    """OpenAI has no word for a loop that was cut off."""
+    return finish if finish in (None, "stop") else "length"
+
+
+def envelope(prefix: str, model: str) -> dict[str, Any]:
+    return {"id": f"{prefix}-{uuid.uuid4().hex}", "created": int(time.time()), "model": model}

@@ -1,0 +1,84 @@
+"""Reading JSON, and writing errors and event streams, the same way on every route."""
+
+import json
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any
+
+import msgspec
+from litestar import Request, Response
+from litestar.exceptions import HTTPException
+from litestar.response import Stream
+
+from completion.background import log
+from completion.errors import BadRequest, MidlineError, NotConfigured, UpstreamFailed
+from completion.models.tokenizer import well_formed
+
+AnyRequest = Request[Any, Any, Any]
+_STATUSES = ((BadRequest, 400), (NotConfigured, 501), (UpstreamFailed, 502), (MidlineError, 503))
+
+
+class JsonRequest(AnyRequest):
+    async def json(self) -> Any:
+        try:
+            body = json.loads(await self.body())
+            # JavaScript clients cut text in the middle of an emoji, and send the half.
+            body = json.loads(well_formed(json.dumps(body, ensure_ascii=False, allow_nan=False)))
+        except (ValueError, RecursionError) as error:
+            why = "it is nested too deeply" if isinstance(error, RecursionError) else error
+            raise BadRequest(f"The request body is not valid JSON: {why}.") from error
+        if not isinstance(body, dict):
+            raise BadRequest("The request body must be a JSON object.")
+        # Clients send null for "the default".
+        return {key: value for key, value in body.items() if value is not None}
+
+
+def error_body(status: int, message: str) -> dict[str, Any]:
+    kind = "invalid_request_error" if status < 500 else "server_error"
+    return {"error": {"message": well_formed(message), "type": kind, "code": status}}
+
+
+def explain(error: Exception) -> tuple[int, str]:
+    for kind, status in _STATUSES:
+        if isinstance(error, kind):
+            return status, str(error)
+    if not isinstance(error, HTTPException) or error.status_code >= 500:
+        log.error("A request failed", exc_info=error)
+        return 500, "Midline hit a bug. The server's log has the details; please report it."
+    if isinstance(error.extra, list) and error.extra:
+        faults = (f"{each.get('key', 'body')}: {each['message']}" for each in error.extra)
+        return error.status_code, f"The request is not valid. {'; '.join(faults)}."
+    hint = " /schema/openapi.json lists the routes." if error.status_code in (404, 405) else ""
+    return error.status_code, f"{error.detail}.{hint}"
+
+
+def error_response(request: AnyRequest, error: Exception) -> Response[Any]:
+    status, message = explain(error)
+    headers = {"Retry-After": "2"} if status == 503 else {}
+    return Response(error_body(status, message), status_code=status, headers=headers)
+
+
+async def event_stream(events: AsyncGenerator[object]) -> Stream:
+    """Server-sent events. A failure before the first one is still an HTTP status."""
+    first = await anext(events)
+
+    async def lines() -> AsyncGenerator[bytes]:
+        async with aclosing(events):
+            try:
+                yield _event(first)
+                async for event in events:
+                    yield _event(event)
+            except Exception as error:
+                yield _event(error_body(*explain(error)))
+        yield b"data: [DONE]\n\n"
+
+    headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+    return Stream(lines(), media_type="text/event-stream", headers=headers, status_code=200)
+
+
+def _event(payload: object) -> bytes:
+    encoded = msgspec.json.encode(payload)
+    # Some clients split lines at these too.
+    for separator in "\u0085\u2028\u2029":
+        encoded = encoded.replace(separator.encode(), b"\\u%04x" % ord(separator))
+    return b"data: " + encoded + b"\n\n"

@@ -1,0 +1,1 @@
+"""The language server, on a WebSocket and bridged to stdio."""

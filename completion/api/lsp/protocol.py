@@ -1,0 +1,169 @@
+"""pygls made safe for many clients in one process."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol, lsp_method
+
+from completion import __version__
+from completion.api.lsp.documents import Documents
+from completion.background import log
+
+STREAM_METHOD = "midline/streamInlineCompletion"
+_ERRORS = types.ErrorCodes
+
+
+@attrs.define(kw_only=True)
+class StreamParams(types.InlineCompletionParams):
+    partial_result_token: int | str
+
+
+@attrs.define
+class StreamRequest:
+    id: int | str
+    params: StreamParams
+    method: str
+    jsonrpc: str
+
+
+class Protocol(LanguageServerProtocol):
+    def __init__(self, server: LanguageServer, converter: Any) -> None:
+        super().__init__(server, converter)
+        self.documents = Documents()
+        self.exited = False
+
+    def receive(self, frame: str | bytes) -> None:
+        """Takes whatever a client sent. pygls raises on bad input, before it can answer."""
+        try:
+            data = json.loads(frame)
+        except (ValueError, RecursionError):
+            self._reject(None, _ERRORS.ParseError, "The message is not valid JSON.")
+            return
+        if not _is_json_rpc(data):
+            self._reject(None, _ERRORS.InvalidRequest, "The message is not JSON-RPC 2.0.")
+        elif "id" in data and "method" in data:
+            self._receive_request(data)
+        elif self._workspace is not None or data.get("method") == types.EXIT:
+            try:
+                self.handle_message(self.structure_message(data))
+            except (JsonRpcException, AttributeError):
+                log.warning("Ignored a malformed LSP notification or response.")
+        # pygls leaves an entry behind for each notification.
+        for key in [key for key, future in self._request_futures.items() if future.done()]:
+            del self._request_futures[key]
+
+    def _receive_request(self, data: dict[str, Any]) -> None:
+        request_id, method = data["id"], data["method"]
+        initializing = method == types.INITIALIZE
+        if self._workspace is None and not initializing:
+            self._reject(request_id, _ERRORS.ServerNotInitialized, "Send initialize first.")
+        elif self._shutdown or (initializing and self._workspace is not None):
+            self._reject(request_id, _ERRORS.InvalidRequest, f"It is too late for {method}.")
+        elif method not in self.fm.features and method not in self.fm.builtin_features:
+            self._reject(request_id, _ERRORS.MethodNotFound, f"Midline has no method {method}.")
+        else:
+            try:
+                self.handle_message(self.structure_message(_with_trigger_kind(data)))
+            except (JsonRpcException, AttributeError):
+                self._reject(request_id, _ERRORS.InvalidParams, f"The params do not fit {method}.")
+
+    def _reject(self, request_id: int | str | None, code: int, message: str) -> None:
+        error = {"code": int(code), "message": message}
+        self._send_data({"jsonrpc": "2.0", "id": request_id, "error": error})
+
+    def _send_response(
+        self, msg_id: Any, result: Any = None, error: types.ResponseError | None = None
+    ) -> None:
+        if error and error.code == _ERRORS.InternalError:
+            # pygls would send the traceback, with the server's paths in it.
+            error = types.ResponseError(error.code, "Midline hit a bug; see the server's log.")
+        super()._send_response(msg_id, result, error)
+
+    def get_message_type(self, method: str) -> type[Any] | None:
+        return StreamRequest if method == STREAM_METHOD else super().get_message_type(method)
+
+    @property
+    def encoding(self) -> str:
+        return str(
+            getattr(self.workspace.position_encoding, "value", self.workspace.position_encoding)
+        )
+
+    def cancel_all(self) -> None:
+        for future in list(self._request_futures.values()):
+            if isinstance(future, asyncio.Future):
+                future.cancel()
+
+    def _then_feature(self, method: str, params: Any) -> None:
+        if feature := self.fm.features.get(method):
+            feature(params)
+
+    @lsp_method(types.EXIT)
+    def lsp_exit(self, *args: Any) -> None:  # type: ignore[override]
+        """Ends this connection; pygls would end the process."""
+        self.exited = True
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
+    def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
+        self.documents.open(params.text_document, self.encoding)
+        self._then_feature(types.TEXT_DOCUMENT_DID_OPEN, params)
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
+    def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
+        self.documents.change(params)
+        self._then_feature(types.TEXT_DOCUMENT_DID_CHANGE, params)
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
+    def lsp_text_document__did_close(self, params: types.DidCloseTextDocumentParams) -> None:
+        self.documents.close(params.text_document.uri)
+        self._then_feature(types.TEXT_DOCUMENT_DID_CLOSE, params)
+
+
+class Server(LanguageServer):
+    protocol: Protocol
+
+    def __init__(self, write: Callable[[bytes], None]) -> None:
+        super().__init__("midline", __version__, protocol_cls=Protocol)
+        self.protocol.set_writer(_Writer(write), include_headers=False)
+
+    def report_server_error(self, error: Exception, source: Any) -> None:
+        """pygls would pop every failure up in the editor."""
+        if getattr(error, "code", _ERRORS.InternalError) == _ERRORS.InternalError:
+            log.error("An LSP handler failed: %s", getattr(error, "data", None) or repr(error))
+
+
+class _Writer:
+    def __init__(self, write: Callable[[bytes], None]) -> None:
+        self._write = write
+
+    def write(self, data: bytes) -> None:
+        self._write(data)
+
+    def close(self) -> None:
+        """The socket's owner closes it."""
+
+
+def _is_json_rpc(data: object) -> bool:
+    return (
+        isinstance(data, dict)
+        and data.get("jsonrpc") == "2.0"
+        and type(data.get("id", 0)) in (int, str)
+        and isinstance(data.get("method", ""), str)
+    )
+
+
+def _with_trigger_kind(data: dict[str, Any]) -> dict[str, Any]:
+    """Some clients leave the context out, and vscode-languageclient 9 sends 0 for "invoked"."""
+    params = data.get("params")
+    if data["method"] in (types.TEXT_DOCUMENT_INLINE_COMPLETION, STREAM_METHOD) and isinstance(
+        params, dict
+    ):
+        context = params.setdefault("context", {"triggerKind": 2})
+        if isinstance(context, dict) and context.get("triggerKind") == 0:
+            context["triggerKind"] = 1
+    return data

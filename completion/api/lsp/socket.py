@@ -1,0 +1,84 @@
+"""`/lsp`: one language server per WebSocket, one JSON-RPC message per frame."""
+
+import asyncio
+import contextlib
+from pathlib import Path
+from typing import Any
+
+from litestar import WebSocket, websocket
+from litestar.exceptions import WebSocketDisconnect
+from lsprotocol import types
+from pygls.uris import to_fs_path
+
+from completion.api.http.gate import is_local
+from completion.api.lsp.completion import InlineCompletions
+from completion.api.lsp.progress import ProgressReporter
+from completion.api.lsp.protocol import Server
+from completion.service import Service
+
+
+@websocket("/lsp")
+async def lsp(socket: WebSocket[Any, Any, Any]) -> None:
+    service: Service = socket.app.state.service
+    outbox: asyncio.Queue[bytes | None] = asyncio.Queue()
+    server, local = Server(outbox.put_nowait), is_local(socket.scope)
+    reporter = ProgressReporter(server, service, local)
+    _add_features(server, service, reporter, local)
+
+    async def write() -> None:
+        with contextlib.suppress(WebSocketDisconnect, OSError, RuntimeError):
+            while frame := await outbox.get():
+                await socket.send_text(frame)
+            await socket.close()
+
+    await socket.accept()
+    writing = asyncio.create_task(write())
+    try:
+        while not server.protocol.exited:
+            event: Any = await socket.receive()
+            if event["type"] == "websocket.disconnect":
+                return
+            server.protocol.receive(event.get("text") or event.get("bytes") or "")
+            # A request reads its document before the next message can change it.
+            await asyncio.sleep(0)
+        outbox.put_nowait(None)
+        await writing
+    finally:
+        writing.cancel()
+        server.protocol.cancel_all()
+        if reporter.update in service.listeners:
+            service.listeners.remove(reporter.update)
+
+
+def _add_features(
+    server: Server, service: Service, reporter: ProgressReporter, local: bool
+) -> None:
+    completions = InlineCompletions(server, service, local)
+
+    @server.feature(types.INITIALIZE)
+    def initialize(params: types.InitializeParams) -> None:
+        completions.greet(params)
+
+    @server.feature(types.INITIALIZED)
+    def initialized(params: types.InitializedParams) -> None:
+        if reporter.update not in service.listeners:
+            service.listeners.append(reporter.update)
+        index_folders(params)
+        reporter.update()
+
+    @server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+    def index_folders(params: object) -> None:
+        # A remote client's paths mean nothing here, and must never be read.
+        uris = [folder.uri for folder in server.workspace.folders.values()] if local else []
+        for uri in uris or [server.workspace.root_uri or ""] * local:
+            with contextlib.suppress(OSError, ValueError):
+                if (path := to_fs_path(uri)) and Path(path).is_dir():
+                    service.repositories.add(Path(path), shared=False)
+
+    @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
+    def changed(params: types.DidChangeTextDocumentParams) -> None:
+        completions.outdate(params.text_document.uri)
+
+    @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
+    def closed(params: types.DidCloseTextDocumentParams) -> None:
+        completions.outdate(params.text_document.uri)

@@ -1,0 +1,66 @@
+"""Work that runs beside the event loop without ever delaying an exit."""
+
+import asyncio
+import contextlib
+import logging
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from completion.errors import MidlineError
+
+Result = TypeVar("Result")
+# A label, the units done and the units in all.
+Progress = Callable[[str, int, int], None]
+log = logging.getLogger("midline")
+
+
+def no_progress(label: str, done: int, total: int) -> None:
+    """For callers with nobody to tell."""
+
+
+async def in_thread(work: Callable[[], Result]) -> Result:
+    """Like `asyncio.to_thread`, but Ctrl+C does not wait for a download to finish."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
+class Tasks:
+    """Owns tasks that no request waits for."""
+
+    def __init__(self) -> None:
+        self._running: set[asyncio.Task[Any]] = set()
+
+    def start(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+        task = asyncio.create_task(work)
+        self._running.add(task)
+        task.add_done_callback(self._finished)
+        return task
+
+    def _finished(self, task: asyncio.Task[Any]) -> None:
+        self._running.discard(task)
+        error = None if task.cancelled() else task.exception()
+        if error and not isinstance(error, MidlineError):
+            log.error("A background task failed", exc_info=error)
+
+    async def cancel(self) -> None:
+        running = list(self._running)
+        for task in running:
+            task.cancel()
+        with contextlib.suppress(asyncio.CancelledError):
+            await asyncio.gather(*running, return_exceptions=True)
+
+    async def finish(self, within: float) -> None:
+        if self._running:
+            await asyncio.wait(self._running, timeout=within)
+        await self.cancel()

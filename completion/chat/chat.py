@@ -1,0 +1,50 @@
+"""Answering a conversation."""
+
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, field, replace
+
+from completion.chat.template import ChatTemplate
+from completion.engine.model import LOCAL_USER, Generation, Message, Model, Piece, Sampling
+from completion.engine.priority import Priority
+
+DEFAULT_MAX_TOKENS = 1024
+
+
+@dataclass(frozen=True, slots=True)
+class ChatRequest:
+    messages: Sequence[Message]
+    max_tokens: int | None = None
+    sampling: Sampling = field(default_factory=Sampling)
+    stop: tuple[str, ...] = ()
+    user: str = LOCAL_USER
+
+
+class Chat:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._template: ChatTemplate | None = None
+
+    async def template(self) -> ChatTemplate | None:
+        """Loads the model if need be. None for an upstream, which has its own."""
+        await self.model.load()
+        if self.model.tokenizer and not self._template:
+            self._template = ChatTemplate(self.model.tokenizer, self.model.name)
+        return self._template
+
+    async def stream(self, request: ChatRequest) -> AsyncGenerator[Piece]:
+        generation = Generation(
+            prompt=(),
+            max_tokens=request.max_tokens or DEFAULT_MAX_TOKENS,
+            sampling=request.sampling,
+            stop=request.stop,
+            user=request.user,
+            priority=Priority.CHAT,
+        )
+        if template := await self.template():
+            generation = replace(generation, prompt=template.render(request.messages))
+        else:
+            generation = replace(generation, messages=request.messages)
+        async with aclosing(self.model.generate(generation)) as pieces:
+            async for piece in pieces:
+                yield piece

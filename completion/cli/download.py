@@ -1,0 +1,51 @@
+"""`midline download`."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from completion.background import in_thread
+from completion.cli.flags import with_settings
+from completion.cli.running import narrated_service, run
+from completion.cli.terminal import Bars
+from completion.errors import MidlineError
+from completion.settings import Settings
+
+
+@with_settings(only=("model", "chat_model", "device"))
+def download(
+    settings: Settings,
+    given: set[str],
+    names: Annotated[
+        list[str] | None, typer.Argument(help="Without any: the models that `serve` would use.")
+    ] = None,
+) -> None:
+    """Download models, so that Midline can start with no network."""
+    flagged = [getattr(settings, flag) for flag in ("model", "chat_model") if flag in given]
+    wanted = [name for name in [*(names or []), *flagged] if name.lower() not in ("auto", "none")]
+
+    async def work() -> None:
+        from completion.models.graphs import read_network
+        from completion.models.sources import is_upstream, named_source
+
+        if any(map(is_upstream, wanted)):
+            raise MidlineError("An upstream runs its own model, so there is nothing to download.")
+        sources = [named_source(name) for name in wanted]
+        if not sources:
+            async with narrated_service(replace(settings, repo=())) as service:
+                plan = await service.engine.plan(ask_again=True)
+            sources = [placement.source for placement in plan.models]
+        bars = Bars()
+
+        def fetch() -> None:
+            for source in sources:
+                read_network(source.with_config())  # Refuses what Midline could not run.
+                print(f"{source.name} is in {source.with_weights(bars.show)}")
+
+        try:
+            await in_thread(fetch)
+        finally:
+            bars.keep_only(set())
+
+    run(work)

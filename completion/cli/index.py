@@ -1,0 +1,32 @@
+"""`midline index`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from completion.cli.terminal import Bars, index_summary
+from completion.errors import MidlineError
+from completion.home import explaining_disk_errors, home
+from indexers import IndexStatus, Repositories
+
+
+def index(path: Annotated[Path, typer.Argument(help="The repository's folder.")] = Path()) -> None:
+    """Index a repository now. A server does this by itself, and finds the work done."""
+    if not path.expanduser().is_dir():
+        raise MidlineError(f"{path} is not a folder. Name the folder of a repository.")
+    bars = Bars()
+
+    def show(status: IndexStatus) -> None:
+        bars.show(f"Indexing {status.root}", status.n_done, status.n_total)
+
+    with explaining_disk_errors("write the index"):
+        repositories = Repositories(home() / "index", show)
+        try:
+            status = repositories.index(path.expanduser().resolve())
+        finally:
+            bars.keep_only(set())
+            repositories.close()
+    if status.problem:
+        raise MidlineError(status.problem)
+    print(index_summary(status))

@@ -1,0 +1,70 @@
+"""`midline plan`."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from completion.cli.flags import with_settings
+from completion.cli.running import narrated_service, run
+from completion.settings import Settings
+from completion.units import show_size
+
+if TYPE_CHECKING:
+    from completion.devices.plan import Plan
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+@with_settings()
+def plan(settings: Settings, as_json: JsonFlag = False) -> None:
+    """Size the models against free memory, without downloading them. --vram skips probing."""
+
+    async def work() -> int:
+        from completion.prompt.budget import least_context
+
+        async with narrated_service(settings) as service:
+            made = await service.engine.plan(least_context(settings), probe=settings.vram is None)
+        print(json.dumps(plan_json(made), indent=2) if as_json else plan_text(made))
+        return int(not made.fits)
+
+    run(work)
+
+
+def plan_json(made: "Plan") -> dict[str, Any]:
+    pools = made.pools()
+    return {
+        "fits": made.fits,
+        "advice": made.advice,
+        "models": [
+            {
+                "role": each.role,
+                "name": each.source.name,
+                "device": each.device.kind,
+                "precision": each.variants[0].label,
+                "context_size": each.context_size,
+                "slots": each.n_slots,
+                **asdict(each.needs),
+            }
+            for each in made.models
+        ],
+        "memory": [
+            {"name": name, "needed_bytes": needed, "free_bytes": free}
+            for name, (needed, free) in pools.items()
+        ],
+    }
+
+
+def plan_text(made: "Plan") -> str:
+    lines = []
+    for each in made.models:
+        needs = each.needs
+        lines += [
+            f"{each.role.capitalize()}: {each}, {each.n_slots} slot(s), on {each.device.kind}",
+            f"  weights {show_size(needs.weights_bytes)}, cache {show_size(needs.kv_bytes)}, "
+            f"scratch {show_size(needs.scratch_bytes)}",
+        ]
+    for name, (needed, free) in made.pools().items():
+        lines.append(f"{name}: {show_size(needed)} needed with the runtime, {show_size(free)} free")
+    return "\n".join([*lines, *made.advice, *["It fits."] * made.fits])

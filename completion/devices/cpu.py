@@ -1,0 +1,47 @@
+"""The CPU provider."""
+
+import ctypes
+from pathlib import Path
+from typing import Any
+
+from completion import system
+from completion.devices.provider import Provider, RawMemory
+from completion.devices.report import Report
+from completion.models.graphs.network import Network
+from completion.models.variant import Variant
+
+
+class HostMemory:
+    def __init__(self) -> None:
+        self._blocks: list[Any] = []
+
+    def allocate(self, n_bytes: int) -> int:
+        self._blocks.append(ctypes.c_char.from_buffer(system.untouched_zeros(n_bytes)))
+        return ctypes.addressof(self._blocks[-1])
+
+    def copy(self, target: int, source: int, n_bytes: int) -> None:
+        ctypes.memmove(target, source, n_bytes)
+
+    def zero(self, target: int, n_bytes: int) -> None:
+        ctypes.memset(target, 0, n_bytes)
+
+    def synchronize(self) -> None:
+        """The CPU's writes are done when they return."""
+
+
+class Cpu(Provider):
+    kind = memory_type = "cpu"
+    runtime_name = "CPUExecutionProvider"
+    chunk = 128
+
+    def variants(self, report: Report, network: Network, bits: int | None) -> list[Variant]:
+        return [Variant(bits, int8_compute=True), Variant(bits)] if bits else [Variant(None)]
+
+    def examine(self, report: Report) -> None:
+        report.name, report.present, report.shares_ram = system.processor_name(), True, True
+
+    def attach(self, options: Any, compile_cache: Path) -> list[Any]:
+        return [self.runtime_name]
+
+    def raw_memory(self) -> RawMemory:
+        return HostMemory()

@@ -1,0 +1,148 @@
+"""NVIDIA GPUs, through the CUDA provider."""
+
+import ctypes
+import os
+import subprocess
+from ctypes import byref, c_int, c_size_t, c_uint64
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from completion import system
+from completion.devices.cuda_faults import diagnose
+from completion.devices.provider import Provider, RawMemory
+from completion.devices.report import Report
+from completion.models.graphs.network import Network
+from completion.models.variant import Floats, Variant
+
+VENDOR_ID = 0x10DE
+_CAPABILITY_ATTRIBUTES = (75, 76)
+
+
+@cache
+def _driver() -> Any:
+    return system.load_library("libcuda.so.1", "nvcuda.dll")
+
+
+@cache
+def _preload() -> None:
+    """Libraries installed with pip are not on the loader's path."""
+    import onnxruntime
+
+    onnxruntime.preload_dlls()
+
+
+def _check(status: int) -> None:
+    if status:
+        raise RuntimeError(f"the CUDA driver returned error {status}")
+
+
+class CudaMemory:
+    def __init__(self) -> None:
+        self._blocks: list[Any] = []
+
+    def allocate(self, n_bytes: int) -> int:
+        from onnxruntime import OrtValue
+
+        as_bytes = 2  # ONNX's UINT8
+        self._blocks.append(OrtValue.ortvalue_from_shape_and_type([n_bytes], as_bytes, "cuda", 0))
+        address: int = self._blocks[-1].data_ptr()
+        self.zero(address, n_bytes)
+        return address
+
+    def copy(self, target: int, source: int, n_bytes: int) -> None:
+        _check(_driver().cuMemcpyDtoD_v2(c_uint64(target), c_uint64(source), c_size_t(n_bytes)))
+
+    def zero(self, target: int, n_bytes: int) -> None:
+        _check(_driver().cuMemsetD8_v2(c_uint64(target), ctypes.c_ubyte(0), c_size_t(n_bytes)))
+
+    def synchronize(self) -> None:
+        _check(_driver().cuCtxSynchronize())
+
+
+class Cuda(Provider):
+    kind = memory_type = "cuda"
+    runtime_name = "CUDAExecutionProvider"
+    chunk = 512
+    captures_decoding = True
+
+    def variants(self, report: Report, network: Network, bits: int | None) -> list[Variant]:
+        halves: list[Floats] = ["fp16", "bf16"] if "bf16" in report.halves else ["fp16"]
+        if network.overflows_fp16:
+            halves.reverse()
+        # CUDA's fused attention has no fp32 kernel, so the last resort is the plain graph.
+        last_resort = Variant(bits if bits == 4 else None, "fp32", "plain")
+        return [*(Variant(bits, floats) for floats in halves), last_resort]
+
+    def attach(self, options: Any, compile_cache: Path) -> list[Any]:
+        _preload()
+        settings = {"arena_extend_strategy": "kSameAsRequested", "enable_cuda_graph": "1"}
+        return [(self.runtime_name, settings)]
+
+    def raw_memory(self) -> RawMemory:
+        return CudaMemory()
+
+    def examine(self, report: Report) -> None:
+        import onnxruntime
+
+        facts = report.facts
+        facts["card_on_bus"] = system.has_display_card(VENDOR_ID)
+        facts["nvidia_smi"] = _ask_nvidia_smi()
+        facts["compat_folders"] = [
+            folder
+            for folder in system.library_path()
+            if "compat" in Path(folder).parts and any(Path(folder).glob("libcuda.so*"))
+        ]
+        for variable in ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"):
+            facts[variable] = os.environ.get(variable)
+        facts["runtime_cuda"] = getattr(onnxruntime, "cuda_version", "")
+        facts["cuinit"] = _driver().cuInit(0) if _driver() else None
+        if facts["cuinit"] == 0:
+            _describe_card(report)
+            if self.runtime_name in facts["providers"]:
+                facts["missing_libraries"] = _missing_libraries(facts["runtime_cuda"])
+        report.present = bool(facts["card_on_bus"] or facts["nvidia_smi"] or facts["cuinit"] == 0)
+        diagnose(report, self.runtime_name)
+
+
+def _ask_nvidia_smi() -> str:
+    command = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=10, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return done.stdout.strip()
+
+
+def _describe_card(report: Report) -> None:
+    driver, card, number = _driver(), c_int(), c_int()
+    driver.cuDriverGetVersion(byref(number))
+    report.facts["driver_cuda"] = [number.value // 1000, number.value % 1000 // 10]
+    _check(driver.cuDeviceGet(byref(card), 0))
+    name = ctypes.create_string_buffer(256)
+    driver.cuDeviceGetName(name, len(name), card)
+    report.name = name.value.decode(errors="replace")
+    capability = report.facts["capability"] = []
+    for attribute in _CAPABILITY_ATTRIBUTES:
+        driver.cuDeviceGetAttribute(byref(number), attribute, card)
+        capability.append(number.value)
+    report.halves = ["fp16", "bf16"] if capability[0] >= 8 else ["fp16"]
+
+    # Waits sleep instead of spinning. The runtime shares this context and keeps its flags.
+    blocking_sync = 4
+    driver.cuDevicePrimaryCtxSetFlags_v2(card, blocking_sync)
+    context, free, total = ctypes.c_void_p(), c_size_t(), c_size_t()
+    _check(driver.cuDevicePrimaryCtxRetain(byref(context), card))
+    _check(driver.cuCtxSetCurrent(context))
+    _check(driver.cuMemGetInfo_v2(byref(free), byref(total)))
+    report.free_bytes, report.facts["total_bytes"] = free.value, total.value
+
+
+def _missing_libraries(runtime_cuda: str) -> list[str]:
+    _preload()
+    major = runtime_cuda.partition(".")[0]
+    return [
+        name
+        for name in ("cudart", "cublasLt", "cublas")
+        if not system.load_library(f"lib{name}.so.{major}", f"{name}64_{major}.dll")
+    ]

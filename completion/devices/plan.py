@@ -1,0 +1,189 @@
+"""Fitting the models into free memory before anything is downloaded or loaded.
+
+A model is never split between devices. Settings on `auto` shrink; explicit ones are refused.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+
+from completion.devices import PROVIDERS
+from completion.devices.footprint import RUNTIME_BYTES, Footprint, footprint
+from completion.devices.report import Report
+from completion.errors import MidlineError
+from completion.models.graphs.network import Network
+from completion.models.layout import MAX_POSITIONS
+from completion.models.sources import Source
+from completion.models.variant import Variant
+from completion.units import show_size
+
+_CONTEXT_SIZES = (4096, 2048, 1024)
+_BITS = {"none": None, "int8": 8, "int4": 4}
+
+
+@dataclass(frozen=True, slots=True)
+class Wish:
+    role: str
+    # Several only for `auto`, the best first.
+    candidates: Sequence[tuple[Source, Network]]
+    device: Report
+    quantize: str = "auto"
+    context_size: int | None = None
+    parallelism: int = 1
+    # What explicit token budgets need.
+    least_context: int = 0
+    optional: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    role: str
+    source: Source
+    network: Network
+    device: Report
+    # The one to load, then safer ones.
+    variants: Sequence[Variant]
+    context_size: int
+    parallelism: int
+
+    @property
+    def n_slots(self) -> int:
+        return self.parallelism + (self.role == "completion")
+
+    @property
+    def needs(self) -> Footprint:
+        kind = self.device.kind
+        return footprint(self.network, self.variants[0], kind, self.context_size, self.n_slots)
+
+    def __str__(self) -> str:
+        return f"{self.source.name} in {self.variants[0].label}, {self.context_size} tokens a slot"
+
+
+@dataclass(slots=True)
+class Plan:
+    models: list[Placement]
+    fits: bool
+    advice: list[str] = field(default_factory=list)
+
+    def pools(self) -> dict[str, tuple[int, int]]:
+        """Bytes needed and bytes free, for each distinct memory."""
+        pools: dict[str, tuple[int, int]] = {}
+        for kind, device in {each.device.kind: each.device for each in self.models}.items():
+            name = "RAM" if device.shares_ram else f"{kind} memory"
+            needed = sum(each.needs.total for each in self.models if each.device.kind == kind)
+            needed += RUNTIME_BYTES[kind] + pools.get(name, (0, 0))[0]
+            pools[name] = needed, device.free_bytes or 0
+        return pools
+
+    def refusal(self) -> MidlineError:
+        return MidlineError("\n  ".join(self.advice))
+
+
+def make_plan(wishes: Sequence[Wish]) -> Plan:
+    chosen = _best_fit(wishes)
+    if chosen is None:
+        smallest = [] if wishes[-1].optional and len(wishes) > 1 else [wishes[-1]]
+        plan = Plan([_smallest(wish) for wish in [*wishes[:-1], *smallest]], fits=False)
+        plan.advice = [*_shortfalls(plan), *_alternatives(wishes)]
+        return plan
+    advice = []
+    for wish, got in zip(wishes, chosen, strict=True):
+        best = _options(wish)[0]
+        if got is None:
+            advice.append(f"Chat is off: {best.source.name} does not fit. Try --chat-device cpu.")
+        elif got != best:
+            advice.append(f"To fit in memory, {wish.role} uses {got} instead of {best}.")
+    placed = [each for each in chosen if each]
+    return Plan([_with_fallbacks_that_fit(each, placed) for each in placed], True, advice)
+
+
+def _fits(models: Sequence[Placement | None]) -> bool:
+    pools = Plan([each for each in models if each], True).pools()
+    return all(needed <= free for needed, free in pools.values())
+
+
+def _smallest(wish: Wish) -> Placement:
+    return min(_options(wish), key=lambda option: option.needs.total)
+
+
+def _best_fit(wishes: Sequence[Wish]) -> list[Placement | None] | None:
+    ranked: list[list[tuple[int, Placement | None]]] = []
+    for wish in wishes:
+        # Completion gives way half as readily as chat, and dropping chat is the last resort.
+        weight = 2 if wish.role == "completion" else 1
+        ranked.append([(weight * rank, option) for rank, option in enumerate(_options(wish))])
+        if wish.optional and len(wishes) > 1:
+            ranked[-1].append((1000, None))
+    for choice in sorted(product(*ranked), key=lambda choice: sum(rank for rank, _ in choice)):
+        if _fits(models := [option for _, option in choice]):
+            return models
+    return None
+
+
+def _options(wish: Wish) -> list[Placement]:
+    provider, options = PROVIDERS[wish.device.kind], []
+    for source, network in wish.candidates:
+        limit = min(network.max_positions, MAX_POSITIONS)
+        if max(wish.context_size or 0, wish.least_context) > limit:
+            raise MidlineError(
+                f"{source.name} handles at most {limit} tokens. "
+                "Lower --context-size and the token budgets to that."
+            )
+        sizes = [
+            wish.context_size or min(max(n, wish.least_context), limit) for n in _CONTEXT_SIZES
+        ]
+        auto = [8 if provider.variants(wish.device, network, 8) else None, 4]
+        all_bits = auto if wish.quantize == "auto" else [_BITS[wish.quantize]]
+        # Half the context costs less than 4-bit weights do; a quarter costs more.
+        for bits, size in [*product(all_bits, sizes[:2]), (all_bits[-1], sizes[2])]:
+            if not (variants := provider.variants(wish.device, network, bits)):
+                raise MidlineError(
+                    f"{provider.kind} has no int{bits} kernels. Use --quantize none or int4."
+                )
+            options.append(
+                Placement(wish.role, source, network, wish.device, variants, size, wish.parallelism)
+            )
+    return options
+
+
+def _with_fallbacks_that_fit(model: Placement, models: list[Placement]) -> Placement:
+    others = [each for each in models if each is not model]
+    fitting = [each for each in model.variants if _fits([*others, replace(model, variants=[each])])]
+    return replace(model, variants=fitting)
+
+
+def _shortfalls(plan: Plan) -> Iterator[str]:
+    parts = "; ".join(
+        f"{each} has {show_size(each.needs.weights_bytes)} of weights and "
+        f"{show_size(each.needs.kv_bytes)} of cache"
+        for each in plan.models
+    )
+    for name, (needed, free) in plan.pools().items():
+        if needed > free:
+            yield (
+                f"This does not fit in {name}: it needs {show_size(needed)} and "
+                f"{show_size(free)} is free ({parts})."
+            )
+
+
+def _alternatives(wishes: Sequence[Wish]) -> Iterator[str]:
+    changes: list[tuple[str, list[Wish]]] = []
+    for quantize in ("", "int8", "int4"):
+        if quantize == "int8" and any(wish.device.kind == "rocm" for wish in wishes):
+            continue
+        flag = f"--quantize {quantize} " if quantize else ""
+        lighter = [replace(wish, quantize=quantize or wish.quantize) for wish in wishes]
+        single = [replace(wish, parallelism=1) for wish in lighter]
+        shorter = [
+            (f"{flag}--context-size {size}", [replace(w, context_size=size) for w in lighter])
+            for size in (32768, 16384, 8192, *_CONTEXT_SIZES)
+            if all(wish.least_context <= size < (wish.context_size or 0) for wish in wishes)
+        ]
+        tries = [(flag.strip(), lighter), (f"{flag}--parallelism 1", single), *shorter]
+        changes += [change for change in tries if _best_fit(change[1])][:1]
+    if len(wishes) > 1 and _best_fit(wishes[:1]):
+        on_gpu = wishes[1].device.kind != "cpu"
+        changes.append(("--chat-device cpu" if on_gpu else "--chat-model none", []))
+    yield from (f"It fits with {flags}." for flags, _ in changes)
+    way_out = "" if wishes[0].device.kind == "cpu" else ", or run from RAM with --device cpu"
+    yield f"Pick a smaller model from `midline models`, such as Qwen2.5-Coder-0.5B{way_out}."

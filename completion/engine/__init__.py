@@ -1,0 +1,1 @@
+"""Running models: worker processes on local devices, or an upstream server."""

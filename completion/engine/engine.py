@@ -1,0 +1,123 @@
+"""From settings to running models: choose devices, plan memory, then download and load."""
+
+from collections.abc import Callable
+
+from completion.background import Progress, in_thread
+from completion.devices.host import default_threads
+from completion.devices.plan import Plan, Wish, make_plan
+from completion.devices.report import Report
+from completion.engine.loading import Loader
+from completion.engine.local import LocalModel
+from completion.engine.model import Model
+from completion.engine.probing import Devices, imagined
+from completion.engine.upstream import UpstreamModel
+from completion.errors import MidlineError
+from completion.models.graphs import read_network
+from completion.models.graphs.network import Network
+from completion.models.sources import Source, auto_sources, is_upstream, named_source
+from completion.settings import Settings
+
+_UPSTREAM_CONTEXT = 4096
+
+
+class Engine:
+    def __init__(self, settings: Settings, progress: Progress, changed: Callable[[], None]) -> None:
+        self._settings, self._progress, self._changed = settings, progress, changed
+        names = {"completion": settings.model, "chat": settings.chat_model}
+        self.names = {role: name for role, name in names.items() if name.lower() != "none"}
+        self.devices = Devices(settings, self.note)
+        self.models: dict[str, Model] = {}
+        # What was chosen for the user, and why.
+        self.notes: list[str] = []
+        # Why a model that was asked for is not among `models`.
+        self.missing: dict[str, str] = {}
+
+    def note(self, sentence: str) -> None:
+        if sentence and sentence not in self.notes:
+            self.notes.append(sentence)
+            self._changed()
+
+    async def plan(
+        self, least_context: int = 0, probe: bool = True, ask_again: bool = False
+    ) -> Plan:
+        """Fetches nothing but each model's config."""
+        settings, wishes = self._settings, []
+        for role, name in self.names.items():
+            if is_upstream(name):
+                continue
+            own_device = role == "chat" and settings.chat_device != "auto"
+            kind = settings.chat_device if own_device else settings.device
+            device = (
+                await self.devices.choose(kind) if probe else imagined(kind, settings.vram or 0)
+            )
+            try:
+                candidates = await self._candidates(role, name, device, ask_again)
+            except MidlineError as error:
+                if not self._is_optional(role):
+                    raise
+                self.missing[role] = f"Chat is off until a restart. {error}"
+                continue
+            wishes.append(
+                Wish(
+                    *(role, candidates, device, settings.quantize),
+                    context_size=settings.context_size,
+                    parallelism=settings.parallelism,
+                    least_context=least_context if role == "completion" else 0,
+                    optional=self._is_optional(role),
+                )
+            )
+        return make_plan(wishes) if wishes else Plan([], fits=True)
+
+    async def prepare(self, least_context: int) -> None:
+        """Makes the models, without loading them."""
+        settings, plan = self._settings, await self.plan(least_context)
+        if not plan.fits:
+            raise plan.refusal()
+        for sentence in plan.advice:
+            self.note(sentence)
+        threads = settings.threads or default_threads()
+        for placement in plan.models:
+            supervisor = self.devices.supervisor(placement.device.kind)
+            loader = Loader(placement, supervisor, threads, self._progress)
+            self.models[placement.role] = LocalModel(loader, supervisor, self._changed)
+        for role, name in self.names.items():
+            if is_upstream(name):
+                key = settings.chat_upstream_key if role == "chat" else settings.upstream_key
+                context = settings.context_size or max(_UPSTREAM_CONTEXT, least_context)
+                self.models[role] = UpstreamModel(name, key, settings.upstream_timeout, context)
+            elif role not in self.models:
+                self.missing.setdefault(role, "Chat is off, as its model does not fit in memory.")
+
+    async def load(self) -> None:
+        for role in self.names:
+            if role in self.models and not self._is_optional(role):
+                await self.models[role].load()
+
+    async def close(self) -> None:
+        for model in self.models.values():
+            await model.close()
+        await self.devices.close()
+
+    def _is_optional(self, role: str) -> bool:
+        return role == "chat" and self.names[role].lower() == "auto" and len(self.names) > 1
+
+    async def _candidates(
+        self, role: str, name: str, device: Report, ask_again: bool
+    ) -> list[tuple[Source, Network]]:
+        def find() -> tuple[list[tuple[Source, Network]], str]:
+            if name.lower() == "auto":
+                sources, note = auto_sources(role, device.kind != "cpu", ask_again)
+            else:
+                sources, note = [named_source(name)], ""
+            found: list[tuple[Source, Network]] = []
+            for source in sources:
+                try:
+                    found.append((source, read_network(source.with_config())))
+                except MidlineError:
+                    if not found:
+                        raise
+            return found, note
+
+        candidates, note = await in_thread(find)
+        self.note(note)
+        return candidates

@@ -1,0 +1,103 @@
+"""Getting a model onto its device, at the fastest precision that passes the canary."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from completion.background import Progress, in_thread, log
+from completion.devices import PROVIDERS
+from completion.devices.footprint import footprint
+from completion.devices.plan import Placement
+from completion.engine.process import Message
+from completion.engine.supervisor import Supervisor, WorkerError
+from completion.errors import Unavailable
+from completion.models.graph_cache import discard_if_damaged, ensure_graph
+from completion.models.tokenizer import Tokenizer
+from completion.models.variant import Variant
+
+
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    variant: Variant
+    # Nodes by provider, as the runtime reports them.
+    nodes: dict[str, int | None]
+    canary: dict[str, float]
+    prefill_speed: float
+
+
+class Loader:
+    def __init__(
+        self, placement: Placement, supervisor: Supervisor, threads: int, progress: Progress
+    ) -> None:
+        self.placement, self._supervisor = placement, supervisor
+        self._threads, self._progress = threads, progress
+        self._variants = list(placement.variants)
+        # Why each faster variant was given up.
+        self.rejections: list[str] = []
+        self.folder: Path | None = None
+        self.tokenizer: Tokenizer | None = None
+        self._graph: Path | None = None
+
+    @property
+    def has_safer_variant(self) -> bool:
+        return len(self._variants) > 1
+
+    async def load(self) -> Loaded:
+        if self.folder is None or self.tokenizer is None:
+            self.folder = await in_thread(
+                lambda: self.placement.source.with_weights(self._progress)
+            )
+            self.tokenizer = await in_thread(lambda: Tokenizer(self.folder or Path()))
+        folder, tokenizer, rebuilt = self.folder, self.tokenizer, False
+        while self._variants:
+            variant = self._variants[0]
+            self._graph = graph = await in_thread(
+                lambda: ensure_graph(folder, self._variants[0], tokenizer, self._progress)
+            )
+            timeout = PROVIDERS[self._supervisor.device].load_timeout
+            try:
+                reply = await self._supervisor.ask(
+                    self._request(graph, variant, tokenizer), timeout
+                )
+            except WorkerError as error:
+                reply = {"fault": f"it did not load: {str(error)[:400]}"}
+            if not reply["fault"]:
+                return Loaded(variant, reply["nodes"], reply["canary"], reply["prefill_speed"])
+            rebuilt = await self.reject(reply["fault"], may_rebuild=not rebuilt) or rebuilt
+        device = self.placement.device
+        way_out = "" if device.kind == "cpu" else ", or pass --device cpu"
+        raise Unavailable(
+            f"Midline refuses to run {self.placement.source.name} on {device.kind} "
+            f"({device.name}). {' '.join(self.rejections)} Run `midline doctor` for a report; "
+            f"try another driver version or another --quantize{way_out}."
+        )
+
+    async def reject(self, fault: str, may_rebuild: bool = True) -> bool:
+        """Blames the files if they are damaged, and returns True; otherwise the precision."""
+        graph = self._graph
+        if may_rebuild and graph and await in_thread(lambda: discard_if_damaged(graph)):
+            log.warning("The converted model in %s was damaged; converting it again.", graph)
+            return True
+        self.rejections.append(f"In {self._variants.pop(0).label}, {fault}.")
+        log.warning(
+            "%s on %s: %s", self.placement.role, self._supervisor.device, self.rejections[-1]
+        )
+        return False
+
+    def _request(self, graph: Path, variant: Variant, tokenizer: Tokenizer) -> Message:
+        placement, device = self.placement, self.placement.device
+        one_token = footprint(placement.network, variant, "cpu", 1, 1)
+        return {
+            "op": "load",
+            "model": placement.role,
+            "graph": str(graph),
+            "plain": variant.attention == "plain",
+            "n_slots": placement.n_slots,
+            "parallelism": placement.parallelism,
+            "context_size": placement.context_size,
+            "threads": self._threads,
+            "vocabulary": [raw.decode("latin-1") for raw in tokenizer.token_bytes],
+            "markers": list(tokenizer.markers.values()),
+            "weights_bytes": one_token.weights_bytes,
+            "token_bytes": one_token.kv_bytes,
+            "has_vram": not device.shares_ram,
+        }

@@ -1,0 +1,99 @@
+"""What the layers above see of a model, wherever it runs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from completion.engine.priority import Priority
+from completion.models.tokenizer import Part, Tokenizer
+
+State = Literal["on first use", "loading", "ready", "unloaded", "failed"]
+LOCAL_USER = "local"
+
+
+@dataclass(frozen=True, slots=True)
+class Sampling:
+    temperature: float = 0.0
+    top_p: float = 1.0
+    top_k: int = 0
+    seed: int | None = None
+    presence_penalty: float = 0.0
+    frequency_penalty: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: str
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Generation:
+    prompt: Sequence[Part]
+    # Zero only fills the cache.
+    max_tokens: int
+    sampling: Sampling = field(default_factory=Sampling)
+    stop: Sequence[str] = ()
+    # The prompt may end in the middle of a token.
+    heal: bool = False
+    # Every marker ends the text, not just the model's end tokens.
+    stop_at_markers: bool = False
+    # In place of `prompt`, for an upstream, which applies its own chat template.
+    messages: Sequence[Message] = ()
+    user: str = LOCAL_USER
+    priority: Priority = Priority.COMPLETION
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    # Computed for this request, before its first choice of a token.
+    prefilled_tokens: int = 0
+    generated_tokens: int = 0
+    prefill_ms: float = 0.0
+    decode_ms: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """Whole characters of new text. The last piece of a stream has `finish`."""
+
+    text: str
+    usage: Usage
+    # None from an upstream.
+    logprob: float | None = None
+    # "stop", "length", "repetition" or "cancelled".
+    finish: str | None = None
+
+
+class Model(ABC):
+    name: str
+    state: State
+    context_size: int
+    # None for an upstream, and until a local model's files are at hand.
+    tokenizer: Tokenizer | None = None
+    # Tokens a second, as measured when the model was loaded.
+    prefill_speed: float | None = None
+
+    @abstractmethod
+    async def load(self) -> None:
+        """Returns once the model can answer. Cancelling this does not stop the loading."""
+
+    @abstractmethod
+    def generate(self, generation: Generation) -> AsyncGenerator[Piece]:
+        """Closing the stream stops the work."""
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """Where and how it really runs."""
+
+    @abstractmethod
+    def problems(self) -> list[str]: ...
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+    def count(self, text: str) -> int:
+        return self.tokenizer.count(text) if self.tokenizer else -(-len(text) // 3)

@@ -1,0 +1,98 @@
+"""One worker process and the pipes to it."""
+
+import asyncio
+import contextlib
+import json
+import os
+import signal
+import sys
+from asyncio.subprocess import PIPE
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from completion import system
+from completion.devices import PROVIDERS
+
+Message = dict[str, Any]
+_BOOT = Path(__file__).parent / "worker" / "boot.py"
+_LONGEST_LINE = 1 << 24
+
+
+class WorkerProcess:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        self._process, self.pid = process, process.pid
+        self._log: deque[bytes] = deque(maxlen=8)
+
+    @classmethod
+    async def start(cls, device: str, python: Path | None) -> "WorkerProcess":
+        # numpy's own thread pool would spin, and the worker multiplies no matrices with it.
+        environment = PROVIDERS[device].environment(os.environ | {"OPENBLAS_NUM_THREADS": "1"})
+        interpreter = [str(python), "-I"] if python else [sys.executable, "-P"]
+        process = await asyncio.create_subprocess_exec(
+            *(*interpreter, str(_BOOT), device, str(os.getpid())),
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=PIPE,
+            env=environment,
+            limit=_LONGEST_LINE,
+            **system.own_group(),
+        )
+        system.tie_to_this_process(process.pid)
+        return cls(process)
+
+    def send(self, message: Message) -> None:
+        """Never waits, so that a frozen worker cannot freeze the server."""
+        assert self._process.stdin
+        if not self._process.stdin.is_closing():
+            self._process.stdin.write(json.dumps(message).encode() + b"\n")
+
+    async def listen(self, receive: Callable[[Message], None]) -> str:
+        """Passes messages on until the process ends, and says how it ended."""
+        assert self._process.stdout
+
+        async def keep_log() -> None:
+            assert self._process.stderr
+            while chunk := await self._process.stderr.read(4096):
+                self._log.append(chunk)
+
+        logging = asyncio.create_task(keep_log())
+        try:
+            while (line := await self._process.stdout.readline()).endswith(b"\n"):
+                receive(json.loads(line))
+            status = await self._process.wait()
+            await asyncio.wait([logging], timeout=0.5)
+        finally:
+            logging.cancel()
+        if status < 0:
+            hint = ", which is how the system ends a process when memory runs out"
+            return f"was killed by {signal.Signals(-status).name}{hint * (status == -9)}"
+        return f"exited with status {status}" + (f" ({self.last_words})" * bool(self.last_words))
+
+    @property
+    def last_words(self) -> str:
+        lines = b"".join(self._log).decode(errors="replace").strip().splitlines()
+        return lines[-1][:400] if lines else ""
+
+    @property
+    def frozen(self) -> bool:
+        try:
+            return psutil.Process(self.pid).status() == psutil.STATUS_STOPPED
+        except psutil.Error:
+            return False
+
+    def kill(self) -> None:
+        """It holds nothing worth saving, and a stuck driver would ignore anything gentler."""
+        # On Windows an environment's python.exe is a launcher, with the real one as its child.
+        with contextlib.suppress(psutil.Error):
+            for child in psutil.Process(self.pid).children() if self._running else ():
+                child.kill()
+        with contextlib.suppress(ProcessLookupError):
+            self._process.kill()
+
+    @property
+    def _running(self) -> bool:
+        return self._process.returncode is None

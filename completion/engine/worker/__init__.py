@@ -1,0 +1,1 @@
+"""The worker process. It imports only numpy, ONNX Runtime and the standard library."""

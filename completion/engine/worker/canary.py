@@ -1,0 +1,65 @@
+"""Checking a device's predictions against the CPU reference stored with the graph."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from completion.engine.worker.runner import Array, Runner
+from completion.engine.worker.sampling import log_sum
+
+# Mean KL divergence of one check, in nats. Rounding gives about 0.01 and garbage several.
+KL_LIMIT = 0.2
+_FIRST_PROMPT, _DECODED = 16, 3
+
+
+def divergence(expected: Array, actual: Array) -> float:
+    expected = expected.astype(np.float32)
+    expected, actual = expected - log_sum(expected), actual - log_sum(actual)
+    value = float(np.sum(np.exp(expected) * (expected - actual)))
+    return max(value, 0.0) if math.isfinite(value) else math.inf
+
+
+def run_canary(
+    runner: Runner, graph: Path, slots: Sequence[int], lengths: list[int]
+) -> dict[str, float]:
+    """Overwrites `slots`: one, or two to check copying and batching as well."""
+    with np.load(graph / "canary.npz") as stored:
+        texts, shared, logits = stored["tokens"].tolist(), int(stored["shared"]), stored["logits"]
+    found: dict[str, list[float]] = {}
+    with np.errstate(all="ignore"):
+        for check, text, end, rows in _steps(runner, texts, shared, slots, lengths):
+            expected = logits[text, end - len(rows) : end]
+            found.setdefault(check, []).extend(map(divergence, expected, rows))
+    return {check: float(np.mean(values)) for check, values in found.items()}
+
+
+def fault_of(divergences: dict[str, float]) -> str | None:
+    failed = [f"{check} (KL {kl:.2f})" for check, kl in divergences.items() if kl > KL_LIMIT]
+    if not failed:
+        return None
+    return f"its output differs from the CPU's on {', '.join(failed)}; the limit is {KL_LIMIT}"
+
+
+def _steps(
+    runner: Runner, texts: list[list[int]], shared: int, slots: Sequence[int], lengths: list[int]
+) -> Iterator[tuple[str, int, int, Sequence[Array] | Array]]:
+    """Each check's name, which text it read, up to where, and the logits that came of it."""
+    (first, second), slot, some = texts, slots[0], min(4, runner.max_logits)
+    yield "a first prompt", 0, _FIRST_PROMPT, runner.extend(slot, 0, first[:_FIRST_PROMPT], some)
+    past = _FIRST_PROMPT + _DECODED
+    for position in range(_FIRST_PROMPT, past):
+        lengths[slot] = position
+        yield "decoding", 0, position + 1, runner.decode({slot: first[position]}, lengths)
+    for start, end in ((past, shared), (shared, len(first) - 1)):
+        yield "tokens after a past", 0, end, runner.extend(slot, start, first[start:end], some)
+    end = len(second) - 4
+    yield "a rewind", 1, end, runner.extend(slot, shared, second[shared:end], some)
+    for other in slots[1:2]:
+        copied = runner.copy(slot, other, shared)
+        runner.extend(other, copied, first[copied : shared + 2], 0)
+        lengths[slot], lengths[other] = end, shared + 2
+        rows = runner.decode({slot: second[end], other: first[shared + 2]}, lengths)
+        yield "two slots", 1, end + 1, rows[:1]
+        yield "two slots", 0, shared + 3, rows[1:]

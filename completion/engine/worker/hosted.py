@@ -1,0 +1,69 @@
+"""A loaded model: its runner, its slots and the checks on its health."""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from completion.devices.provider import Provider, placement
+from completion.engine.worker.healing import Vocabulary
+from completion.engine.worker.slots import Slot
+from completion.engine.worker.speed import SpeedWatch
+
+if TYPE_CHECKING:
+    from completion.engine.worker.runner import Runner
+
+Message = dict[str, Any]
+Send = Callable[[Message], None]
+
+
+def open_runner(
+    provider: Provider, graph: Path, plain: bool, n_slots: int, context_size: int, threads: int
+) -> "Runner":
+    # Imported here, so that a runtime that does not load is a finding and not a crash.
+    from completion.engine.worker.runner import RunnerSpec
+    from completion.engine.worker.shared_cache import SharedCacheRunner
+    from completion.engine.worker.slot_buffers import FixedShapeRunner, PerSlotRunner
+
+    spec = RunnerSpec(graph, n_slots, context_size, threads)
+    if plain:
+        return FixedShapeRunner(provider, spec)
+    return (SharedCacheRunner if provider.binds_at_offsets else PerSlotRunner)(provider, spec)
+
+
+class Hosted:
+    def __init__(self, provider: Provider, spec: Message) -> None:
+        self._graph = Path(spec["graph"])
+        sizes = spec["n_slots"], spec["context_size"], spec["threads"]
+        self.runner = open_runner(provider, self._graph, spec["plain"], *sizes)
+        token_bytes = [spelling.encode("latin-1") for spelling in spec["vocabulary"]]
+        self.vocabulary = Vocabulary(token_bytes[: self.runner.n_logits], set(spec["markers"]))
+        self.parallelism: int = spec["parallelism"]
+        self.slots = [Slot(index) for index in range(spec["n_slots"])]
+        self.speed = SpeedWatch(spec["weights_bytes"], spec["token_bytes"], spec["has_vram"])
+        self.last_checked = -math.inf
+
+    def lengths(self) -> list[int]:
+        return [len(slot.tokens) for slot in self.slots]
+
+    def check(self, slots: list[Slot]) -> tuple[dict[str, float], str | None]:
+        """Runs the canary in `slots`. A request that held one just computes its tokens again."""
+        from completion.engine.worker.canary import fault_of, run_canary
+
+        for slot in slots:
+            slot.tokens.clear()
+        found = run_canary(self.runner, self._graph, [slot.index for slot in slots], self.lengths())
+        return {check: min(kl, 1e9) for check, kl in found.items()}, fault_of(found)
+
+    def prove(self) -> Message:
+        divergences, fault = self.check(self.slots[:2])
+        tokens = list(range(min(64, self.runner.chunk)))
+        started = time.perf_counter()
+        self.runner.extend(0, 0, tokens, 1)
+        return {
+            "fault": fault,
+            "canary": divergences,
+            "nodes": placement(self.runner.session),
+            "prefill_speed": len(tokens) / (time.perf_counter() - started),
+        }

@@ -1,0 +1,105 @@
+"""One interface over the ways that providers can hold a KV cache.
+
+The cache is allocated once, on the device, and bound as both past and present. Rewinding is
+passing a smaller `start`. The last row of every slot is scratch, for padding and idle slots.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from completion.devices.provider import Provider
+
+Array = NDArray[Any]
+# ONNX's number for each type of cache, and a numpy type of its size.
+_CACHE_TYPES = {
+    "tensor(float)": (1, np.float32),
+    "tensor(float16)": (10, np.float16),
+    "tensor(bfloat16)": (16, np.uint16),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class RunnerSpec:
+    graph: Path
+    n_slots: int
+    context_size: int
+    threads: int
+
+
+class Runner(ABC):
+    # The most rows of logits that one `extend` can return.
+    max_logits = 16
+
+    def __init__(self, provider: Provider, spec: RunnerSpec, session: Any) -> None:
+        self.provider, self.session, self.n_slots = provider, session, spec.n_slots
+        self.capacity, self.chunk = spec.context_size, provider.chunk
+        inputs = {each.name: each for each in session.get_inputs()}
+        self.input_names = set(inputs)
+        self.cache_names = [
+            (name, name.replace("past", "present")) for name in inputs if name.startswith("past")
+        ]
+        _, self.n_kv_heads, _, self.head_size = inputs["past.0.key"].shape
+        self.cache_type, self.cache_dtype = _CACHE_TYPES[inputs["past.0.key"].type]
+        self.n_logits: int = session.get_outputs()[-1].shape[1]
+        self.uncaptured = onnxruntime.RunOptions()
+        self.uncaptured.add_run_config_entry("gpu_graph_id", "-1")
+
+    @abstractmethod
+    def extend(self, slot: int, start: int, tokens: Sequence[int], n_logits: int) -> Array:
+        """Writes `tokens` from `start` on, and returns logits for the last `n_logits` of them."""
+
+    def decode(self, tokens: dict[int, int], lengths: Sequence[int]) -> Sequence[Array]:
+        """One more token in each of some slots. `lengths` has what every slot holds so far."""
+        return [self.extend(slot, lengths[slot], [token], 1)[0] for slot, token in tokens.items()]
+
+    @abstractmethod
+    def copy(self, source: int, target: int, length: int) -> int:
+        """Copies the start of one slot to another, and returns how many tokens it could."""
+
+    @abstractmethod
+    def wipe(self, slot: int) -> None:
+        """Zeroes a slot, because masking does not stop a NaN in an unused row."""
+
+    def fused_inputs(self, tokens: Array, starts: Array, wanted: Sequence[int]) -> dict[str, Array]:
+        positions = starts[:, None] + np.arange(tokens.shape[1])
+        inputs = {
+            "tokens": tokens,
+            "positions": positions,
+            "last_positions": positions[:, -1],
+            "total_length": [positions.max() + 1],
+            "wanted": wanted,
+        }
+        return {
+            name: np.ascontiguousarray(value, np.int32)
+            for name, value in inputs.items()
+            if name in self.input_names
+        }
+
+    def run(self, session: Any, binding: Any, inputs: dict[str, Array]) -> Array:
+        for name, value in inputs.items():
+            binding.bind_cpu_input(name, value)
+        logits = np.empty((len(inputs["wanted"]), self.n_logits), np.float32)
+        if len(logits):
+            binding.bind_output("logits", "cpu", 0, np.float32, logits.shape, logits.ctypes.data)
+        else:
+            binding.bind_output("logits", "cpu")
+        session.run_with_iobinding(binding, self.uncaptured)
+        return logits
+
+    def wanted(self, n_tokens: int, n_logits: int) -> range:
+        # GPU kernels are not relied on for empty tensors, and one spare row costs them little.
+        return range(n_tokens - max(n_logits, self.provider.kind != "cpu"), n_tokens)
+
+
+def open_session(provider: Provider, spec: RunnerSpec, sizes: dict[str, int]) -> Any:
+    # MIGraphX's own cache key ignores the weights and has confused shapes, so each gets a folder.
+    shape = "-".join(map(str, [onnxruntime.__version__, *sizes.values()]))
+    compile_cache = spec.graph / "compiled" / shape
+    return provider.open_session(spec.graph / "model.onnx", spec.threads, compile_cache, sizes)

@@ -1,0 +1,44 @@
+"""Where Midline keeps its state, and how files there are written."""
+
+import errno
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from completion.errors import MidlineError
+
+
+def home() -> Path:
+    moved = os.environ.get("MIDLINE_HOME")
+    return Path(moved).expanduser().absolute() if moved else user_data_path("midline", False)
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Readers see the old text or the new, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def explaining_disk_errors(action: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise MidlineError(
+                f"The disk is full: cannot {action} in {home()}. "
+                "Free some space, or point MIDLINE_HOME at a larger disk."
+            ) from error
+        raise MidlineError(
+            f"Cannot {action}: {error}. Check the permissions of {home()}, "
+            "or point MIDLINE_HOME at a folder you can write to."
+        ) from error

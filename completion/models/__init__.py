@@ -1,0 +1,1 @@
+"""Model files: finding, downloading, tokenising and converting them."""

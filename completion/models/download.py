@@ -1,0 +1,94 @@
+"""Hub models as plain folders under Midline's home. A complete one needs no network."""
+
+import json
+from pathlib import Path
+
+from filelock import FileLock
+
+from completion.background import Progress, no_progress
+from completion.errors import MidlineError
+from completion.home import explaining_disk_errors, home, write_whole
+from completion.models import hub
+from completion.models.checkpoint import SHARD_INDEX, shard_names
+from completion.models.files import read_json
+
+_RECORD, _RECORD_VERSION = "midline.json", 1
+_OPTIONAL = ("tokenizer_config.json", "generation_config.json", "chat_template.jinja")
+
+
+def folder_of(repo: str) -> Path:
+    return home() / "models" / repo.replace("/", "--")
+
+
+def is_downloaded(repo: str) -> bool:
+    folder = folder_of(repo)
+    try:
+        files = read_json(folder / _RECORD)["files"]
+        return all((folder / name).stat().st_size == size for name, size in files.items())
+    except (MidlineError, OSError, KeyError):
+        return False
+
+
+def download_config(repo: str) -> Path:
+    """Just enough to size the model."""
+    folder = folder_of(repo)
+    if not (folder / "config.json").exists():
+        remote = _config_of(repo)
+        with explaining_disk_errors(f"download {repo}"), _lock(folder):
+            _fetch_unless_there(remote, folder, no_progress)
+    return folder
+
+
+def download_model(repo: str, progress: Progress = no_progress) -> Path:
+    folder = folder_of(repo)
+    if is_downloaded(repo):
+        return folder
+    config = _config_of(repo)
+    with explaining_disk_errors(f"download {repo}"), _lock(folder):
+        sizes: dict[str, int] = {}
+
+        def get(name: str, required: bool = True) -> bool:
+            remote = hub.look_up(repo, name, config.commit)
+            if remote:
+                _fetch_unless_there(remote, folder, progress)
+                sizes[name] = (folder / name).stat().st_size
+            elif required:
+                raise hub.Refused(
+                    f"{repo} has no {name}. Midline needs safetensors weights and a "
+                    "tokenizer.json, not GGUF or PyTorch files: name the original repository."
+                )
+            return remote is not None
+
+        get("config.json")
+        get("tokenizer.json")
+        for name in _OPTIONAL:
+            get(name, required=False)
+        sharded = get(SHARD_INDEX, required=False)
+        for name in shard_names(folder / SHARD_INDEX) if sharded else ["model.safetensors"]:
+            get(name)
+        record = {"version": _RECORD_VERSION, "commit": config.commit, "files": sizes}
+        write_whole(folder / _RECORD, json.dumps(record))
+        for stale in folder.glob(".*.partial"):
+            stale.unlink()
+    return folder
+
+
+def _config_of(repo: str) -> hub.RemoteFile:
+    if config := hub.look_up(repo, "config.json", "main"):
+        return config
+    raise hub.Refused(
+        f"The hub has no model {repo} with a config.json. Check the spelling, and name the "
+        "original repository, not a GGUF one. `midline models` lists known models."
+    )
+
+
+def _lock(folder: Path) -> FileLock:
+    folder.mkdir(parents=True, exist_ok=True)
+    return FileLock(folder / ".lock")
+
+
+def _fetch_unless_there(remote: hub.RemoteFile, folder: Path, progress: Progress) -> None:
+    target = folder / remote.name
+    if not (target.exists() and hub.matches(remote, target)):
+        target.unlink(missing_ok=True)
+        hub.fetch(remote, target, progress)

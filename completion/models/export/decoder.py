@@ -1,0 +1,116 @@
+"""The outline that both graph forms share.
+
+There is no `Shape` arithmetic anywhere, because runtimes place it on the CPU. Lengths are inputs.
+"""
+
+from abc import ABC, abstractmethod
+
+import onnx
+from onnx import TensorProto
+
+from completion.models.export.writer import Writer
+from completion.models.graphs.network import Layer, Matrix, Norm
+from completion.models.layout import Layout
+from completion.models.variant import BLOCK
+
+
+class Decoder(ABC):
+    batch: int | str
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.network = layout, layout.network
+        self.graph = Writer(layout)
+
+    @abstractmethod
+    def norm(self, x: str, norm: Norm) -> str: ...
+
+    @abstractmethod
+    def attend(self, qkv: str, layer: Layer, index: int) -> str: ...
+
+    @abstractmethod
+    def gelu(self, x: str) -> str: ...
+
+    def add_and_norm(self, state: str, update: str, norm: Norm) -> tuple[str, str]:
+        state = self.graph.op("Add", state, update)
+        return state, self.norm(state, norm)
+
+    def build(self) -> onnx.ModelProto:
+        graph, network = self.graph, self.network
+        state = self._embed(graph.input("tokens", TensorProto.INT32, self.batch, "length"))
+        normed = self.norm(state, network.layers[0].attention_norm)
+        next_norms = [layer.attention_norm for layer in network.layers[1:]] + [network.final_norm]
+        for index, (layer, next_norm) in enumerate(zip(network.layers, next_norms, strict=True)):
+            attended = self.attend(self._project(normed, layer.qkv), layer, index)
+            if next_norm is network.final_norm:
+                # The cache is complete by now, so only rows that need logits go on.
+                attended = self._wanted(attended, layer.output.n_in)
+                state = self._wanted(state, layer.output.n_out)
+            update = self._project(attended, layer.output)
+            state, normed = self.add_and_norm(state, update, layer.mlp_norm)
+            state, normed = self.add_and_norm(state, self._mlp(normed, layer), next_norm)
+        logits = graph.output("logits", TensorProto.FLOAT, "n_wanted", network.head.n_out)
+        graph.node("Cast", [self._project(normed, network.head)], [logits], to=TensorProto.FLOAT)
+        return graph.finish()
+
+    def cache(self, kind: str, index: int) -> tuple[str, str]:
+        """The input and the output that the worker binds to one buffer."""
+        graph, heads = self.graph, self.network.heads
+        shape = (self.batch, heads.n_kv, "capacity", heads.size)
+        past = graph.input(f"past.{index}.{kind}", graph.floats, *shape)
+        return past, graph.output(f"present.{index}.{kind}", graph.floats, *shape)
+
+    def positions(self) -> str:
+        return self.graph.input("positions", TensorProto.INT32, self.batch, "length")
+
+    def _wanted(self, x: str, width: int) -> str:
+        wanted = self.graph.input("wanted", TensorProto.INT32, "n_wanted")
+        return self.graph.op("Gather", self.graph.reshape(x, -1, width), wanted)
+
+    def _embed(self, tokens: str) -> str:
+        graph, table = self.graph, self.network.embedding
+        weight = f"{table.name}.weight"
+        if bits := self.layout.bits(table):
+            # Its own view, so that the CPU can unmap a tied head once it has repacked it.
+            codes = graph.weight(weight, (table.n_out, table.n_in * bits // 8))
+            scales = graph.weight(f"{table.name}.scales", (table.n_out, table.n_in // BLOCK))
+            state = graph.op(
+                "GatherBlockQuantized",
+                *(codes, tokens, scales),
+                bits=bits,
+                block_size=BLOCK,
+                gather_axis=0,
+                quantize_axis=1,
+            )
+        else:
+            state = graph.op("Gather", graph.weight(weight, (table.n_out, table.n_in)), tokens)
+        if self.network.positions:
+            learned = graph.weight(f"{self.network.positions.name}.weight")
+            state = graph.op("Add", state, graph.op("Gather", learned, self.positions()))
+        return state
+
+    def _project(self, x: str, matrix: Matrix) -> str:
+        graph = self.graph
+        weight = graph.weight(f"{matrix.name}.weight")
+        if bits := self.layout.bits(matrix):
+            x = graph.op(
+                "MatMulNBits",
+                *(x, weight, graph.weight(f"{matrix.name}.scales")),
+                K=matrix.n_in,
+                N=matrix.n_out,
+                bits=bits,
+                block_size=BLOCK,
+                accuracy_level=4 if self.layout.variant.int8_compute else 0,
+            )
+        elif self.layout.transposed(matrix):
+            x = graph.op("MatMul", x, weight)
+        else:
+            x = graph.op("Gemm", x, weight, transB=1)
+        # A separate Add: MIGraphX drops MatMulNBits' own bias input.
+        return graph.op("Add", x, graph.weight(f"{matrix.name}.bias")) if matrix.bias else x
+
+    def _mlp(self, x: str, layer: Layer) -> str:
+        op, up = self.graph.op, self._project(x, layer.up)
+        if layer.gate is None:
+            return self._project(self.gelu(up), layer.down)
+        gate = self._project(x, layer.gate)
+        return self._project(op("Mul", op("Mul", gate, op("Sigmoid", gate)), up), layer.down)

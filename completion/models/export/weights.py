@@ -1,0 +1,90 @@
+"""Writing a graph's weights file, and reading it back as floats."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import BinaryIO
+
+import numpy as np
+
+from completion.models.checkpoint import VALUES_AT_ONCE, Checkpoint
+from completion.models.graphs.network import Matrix
+from completion.models.layout import Layout
+from completion.models.quantize import Array, dequantize, quantize
+
+
+class WeightsFile:
+    def __init__(self, file: BinaryIO, layout: Layout) -> None:
+        self._file, self.layout = file, layout
+
+    def fill(self, checkpoint: Checkpoint, advance: Callable[[Matrix], None]) -> None:
+        network = self.layout.network
+        for matrix in network.matrices():
+            self._write_matrix(matrix, checkpoint)
+            advance(matrix)
+        for norm in network.norms():
+            for part in ("weight", "bias") if norm.centred else ("weight",):
+                name = f"{norm.name}.{part}"
+                self._write(name, checkpoint.vector([name], norm.size))
+        if network.frequencies:
+            # In fp32, as the models were trained.
+            positions = np.arange(self.layout.n_positions, dtype=np.float32)
+            angles = np.outer(positions, np.array(network.frequencies, np.float32))
+            self._write("cos", np.cos(angles))
+            self._write("sin", np.sin(angles))
+
+    def _write_matrix(self, matrix: Matrix, checkpoint: Checkpoint) -> None:
+        layout, weight = self.layout, f"{matrix.name}.weight"
+        if layout.transposed(matrix):
+            whole = np.empty((matrix.n_in, matrix.n_out), layout.floats)
+        start = 0
+        for rows in checkpoint.rows(matrix):
+            if bits := layout.bits(matrix):
+                codes, scales = quantize(rows, bits, layout.floats)
+                self._write(weight, codes, start)
+                self._write(f"{matrix.name}.scales", scales, start)
+            elif layout.transposed(matrix):
+                whole[:, start : start + len(rows)] = rows.T
+            else:
+                self._write(weight, rows, start)
+            start += len(rows)
+        if layout.transposed(matrix):
+            self._write(weight, whole)
+        if matrix.bias:
+            names = [f"{module}.bias" for module in matrix.modules]
+            self._write(f"{matrix.name}.bias", checkpoint.vector(names, matrix.n_out))
+
+    def _seek(self, name: str, row: int) -> None:
+        stored = self.layout.tensors[name]
+        self._file.seek(stored.offset + row * (stored.n_bytes // stored.shape[0]))
+
+    def _write(self, name: str, rows: Array, first_row: int = 0) -> None:
+        self._seek(name, first_row)
+        typed = np.ascontiguousarray(rows, self.layout.tensors[name].dtype)
+        self._file.write(typed.view(np.uint8).data)
+
+    def _read(self, name: str, start: int, stop: int) -> Array:
+        stored = self.layout.tensors[name]
+        shape = (min(stop, stored.shape[0]) - start, *stored.shape[1:])
+        self._seek(name, start)
+        raw = self._file.read(math.prod(shape) * stored.dtype.itemsize)
+        return np.frombuffer(raw, stored.dtype).reshape(shape)
+
+    def floats(self, name: str, start: int = 0, stop: int = 1 << 62) -> Array:
+        return self._read(name, start, stop).astype(np.float32)
+
+    def rows(self, matrix: Matrix, start: int, stop: int) -> Array:
+        """Rows of a matrix that is not transposed, as the device will see them."""
+        weight = f"{matrix.name}.weight"
+        if bits := self.layout.bits(matrix):
+            scales = self._read(f"{matrix.name}.scales", start, stop)
+            return dequantize(self._read(weight, start, stop), scales, bits)
+        return self.floats(weight, start, stop)
+
+    def columns(self, matrix: Matrix) -> Iterator[Array]:
+        """The matrix as `[in, some outputs]` pieces, so that it is never whole in memory."""
+        if self.layout.transposed(matrix):
+            yield self.floats(f"{matrix.name}.weight")
+            return
+        step = max(1, 4 * VALUES_AT_ONCE // matrix.n_in)
+        for start in range(0, matrix.n_out, step):
+            yield self.rows(matrix, start, start + step).T

@@ -1,0 +1,44 @@
+"""One file per architecture, found from the `model_type` in a model's config."""
+
+from pathlib import Path
+
+from completion.errors import MidlineError
+from completion.models.files import read_json
+from completion.models.graphs import gpt_bigcode, llama, mistral, qwen2, qwen3, starcoder2
+from completion.models.graphs.network import Network
+
+ARCHITECTURES = {
+    "gpt_bigcode": gpt_bigcode.describe,
+    "llama": llama.describe,
+    "mistral": mistral.describe,
+    "qwen2": qwen2.describe,
+    "qwen3": qwen3.describe,
+    "starcoder2": starcoder2.describe,
+}
+INSTEAD = (
+    "Pick a model from `midline models`, or serve this one with llama-server or vLLM "
+    "and name that server: --model http://HOST:PORT/v1."
+)
+
+
+def read_network(folder: Path) -> Network:
+    path = folder / "config.json"
+    config = read_json(path)
+    kind = str(config.get("model_type"))
+    if kind not in ARCHITECTURES:
+        raise MidlineError(
+            f"The architecture {kind!r} in {path} is not supported; Midline runs "
+            f"{', '.join(ARCHITECTURES)}. {INSTEAD}"
+        )
+    if config.get("quantization_config"):
+        raise MidlineError(
+            f"{folder} is already quantised (GPTQ, AWQ or the like). "
+            "Name the original 16-bit model, and Midline quantises it with --quantize."
+        )
+    try:
+        network = ARCHITECTURES[kind](config)
+        if network.heads.size % 16 or network.heads.n_query % network.heads.n_kv:
+            raise ValueError("head size must be a multiple of 16, and heads of key/value heads")
+    except (ArithmeticError, AttributeError, KeyError, TypeError, ValueError) as error:
+        raise MidlineError(f"Cannot use {path}: {error}. {INSTEAD}") from error
+    return network

@@ -1,0 +1,78 @@
+"""Where each converted tensor lies in a graph's weights file. Needs only the config."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from completion.models.graphs.network import Matrix, Network
+from completion.models.variant import BLOCK, Variant
+
+FLOAT_TYPES: dict[str, np.dtype[Any]] = {
+    "fp32": np.dtype(np.float32),
+    "fp16": np.dtype(np.float16),
+    "bf16": np.dtype(ml_dtypes.bfloat16),
+}
+# Rotary tables stop here, and with them --context-size.
+MAX_POSITIONS = 1 << 17
+_PAGE = 4096
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    offset: int
+
+    @property
+    def n_bytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+
+class Layout:
+    def __init__(self, network: Network, variant: Variant) -> None:
+        self.network, self.variant = network, variant
+        self.floats = FLOAT_TYPES[variant.floats]
+        self.n_positions = min(network.max_positions, MAX_POSITIONS)
+        self.tensors: dict[str, Stored] = {}
+        self.n_bytes = 0
+        for matrix in network.matrices():
+            self._add_matrix(matrix)
+        for norm in network.norms():
+            self._add(f"{norm.name}.weight", norm.size)
+            if norm.centred:
+                self._add(f"{norm.name}.bias", norm.size)
+        if network.frequencies:
+            self._add("cos", self.n_positions, len(network.frequencies))
+            self._add("sin", self.n_positions, len(network.frequencies))
+
+    def bits(self, matrix: Matrix) -> int | None:
+        return self.variant.bits_of(matrix, self.network)
+
+    def transposed(self, matrix: Matrix) -> bool:
+        """MatMul wants `[in, out]`; tables and the head keep a row per token."""
+        return not self.bits(matrix) and matrix.role not in ("embedding", "positions", "head")
+
+    def matrix_bytes(self, matrix: Matrix) -> int:
+        names = (f"{matrix.name}.{part}" for part in ("weight", "scales", "bias"))
+        return sum(self.tensors[name].n_bytes for name in names if name in self.tensors)
+
+    def _add_matrix(self, matrix: Matrix) -> None:
+        name, n_out, n_in = matrix.name, matrix.n_out, matrix.n_in
+        if bits := self.bits(matrix):
+            codes = np.dtype(np.uint8)
+            self._add(f"{name}.weight", n_out, n_in // BLOCK, BLOCK * bits // 8, dtype=codes)
+            self._add(f"{name}.scales", n_out, n_in // BLOCK)
+        elif self.transposed(matrix):
+            self._add(f"{name}.weight", n_in, n_out)
+        else:
+            self._add(f"{name}.weight", n_out, n_in)
+        if matrix.bias:
+            self._add(f"{name}.bias", n_out)
+
+    def _add(self, name: str, *shape: int, dtype: np.dtype[Any] | None = None) -> None:
+        offset = -(-self.n_bytes // _PAGE) * _PAGE
+        self.tensors[name] = Stored(self.floats if dtype is None else dtype, shape, offset)
+        self.n_bytes = offset + self.tensors[name].n_bytes

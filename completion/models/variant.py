@@ -1,0 +1,41 @@
+"""The choices that decide which graph is built from a checkpoint."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from completion.models.graphs.network import Matrix, Network
+
+BLOCK = 32
+Floats = Literal["fp32", "fp16", "bf16"]
+FLOAT_BYTES = {"fp32": 4, "fp16": 2, "bf16": 2}
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    # 8 or 4, or None for unquantised weights.
+    bits: int | None
+    # The type of activations, scales and the KV cache.
+    floats: Floats = "fp32"
+    # "fused" uses ONNX Runtime's own operators; "plain" uses standard ones at fixed shapes.
+    attention: Literal["fused", "plain"] = "fused"
+    # Lets quantised kernels round their activations to 8 bits as well.
+    int8_compute: bool = False
+
+    @property
+    def label(self) -> str:
+        if self.bits is None:
+            return self.floats
+        return f"int{self.bits}" + ("" if self.int8_compute else f" with {self.floats} activations")
+
+    @property
+    def key(self) -> str:
+        weights = f"int{self.bits}" if self.bits else "float"
+        return f"{weights}-{self.floats}-{self.attention}" + "-fast" * self.int8_compute
+
+    def bits_of(self, matrix: Matrix, network: Network) -> int | None:
+        if self.bits is None or matrix.n_in % BLOCK or matrix.role == "positions":
+            return None
+        if self.attention == "plain":
+            # MIGraphX has neither a quantised Gather nor an 8-bit MatMulNBits.
+            return None if matrix.role == "embedding" else self.bits
+        return 8 if matrix is network.head else self.bits

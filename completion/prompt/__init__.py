@@ -1,0 +1,1 @@
+"""Pure functions from a cursor and its context to a prompt."""

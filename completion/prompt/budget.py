@@ -1,0 +1,81 @@
+"""Sharing a slot's tokens between the parts of a prompt, and cutting text to fit."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from completion.errors import MidlineError
+from completion.settings import Settings
+
+Count = Callable[[str], int]
+# For markers and the open file's path.
+_OVERHEAD = 48
+_ROOM_TO_TYPE, _LEAST_ROOM_TO_TYPE = 256, 16
+# Text is never looked at further than this from the cursor, however long the file.
+CHARS_A_TOKEN = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    prefix: int
+    suffix: int
+    repo: int
+    # How far the prompt may grow while it is held still.
+    typed: int
+    answer: int
+
+
+def least_context(settings: Settings) -> int:
+    """What the explicit budgets need. Raises if --context-size cannot hold them."""
+    explicit = (settings.prefix_tokens, settings.suffix_tokens, settings.repo_tokens)
+    needed = sum(filter(None, explicit)) + settings.max_tokens + _OVERHEAD + _LEAST_ROOM_TO_TYPE
+    if settings.context_size is None:
+        return needed + _ROOM_TO_TYPE
+    if needed > settings.context_size:
+        raise MidlineError(
+            f"--max-tokens and the prefix, suffix and repo budgets need {needed} tokens with "
+            f"their markers, but --context-size is {settings.context_size}. Raise it or lower them."
+        )
+    return needed
+
+
+def make_budget(settings: Settings, context_size: int, speed: float | None, fills: bool) -> Budget:
+    """Budgets on `auto` follow the measured prefill speed, so a cold prompt takes a few seconds."""
+    total = 2048 if speed is None or speed >= 1000 else 1024 if speed >= 150 else 512
+    given = (settings.prefix_tokens, settings.suffix_tokens if fills else 0, settings.repo_tokens)
+    room = context_size - settings.max_tokens - _OVERHEAD - sum(filter(None, given))
+    typed = max(_LEAST_ROOM_TO_TYPE, min(_ROOM_TO_TYPE, room // 4 if None in given else room))
+    shares = (total * 3 // 8, total // 8, total // 2)
+    wanted = sum(share for share, fixed in zip(shares, given, strict=True) if fixed is None)
+    scale = min(1.0, max(0, room - typed) / max(wanted, 1))
+    prefix, suffix, repo = (
+        int(share * scale) if fixed is None else fixed
+        for share, fixed in zip(shares, given, strict=True)
+    )
+    return Budget(prefix, suffix, repo, typed, settings.max_tokens)
+
+
+def last_tokens(text: str, limit: int, count: Count) -> str:
+    """The end of `text` within `limit` tokens, from a line start if there is one."""
+    near = text[max(0, len(text) - limit * CHARS_A_TOKEN) :]
+    if len(near) == len(text) and count(text) <= limit:
+        return text
+    line_starts = [at + 1 for at, char in enumerate(near[:-1]) if char == "\n"]
+    for starts in (line_starts, range(len(near))):
+        found = bisect_left(starts, True, key=lambda start: count(near[start:]) <= limit)
+        if found < len(starts):
+            return near[starts[found] :]
+    return ""
+
+
+def first_tokens(text: str, limit: int, count: Count) -> str:
+    """The start of `text` within `limit` tokens, up to a line end if there is one."""
+    near = text[: limit * CHARS_A_TOKEN]
+    if len(near) == len(text) and count(text) <= limit:
+        return text
+    line_ends = [at + 1 for at, char in enumerate(near) if char == "\n"]
+    for ends in (line_ends[::-1], range(len(near), 0, -1)):
+        found = bisect_left(ends, True, key=lambda end: count(near[:end]) <= limit)
+        if found < len(ends):
+            return near[: ends[found]]
+    return ""

@@ -1,0 +1,172 @@
+"""The prompt format of each model family."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+
+from completion.errors import MidlineError
+from completion.models.tokenizer import Marker, Part, merged
+from indexers import Snippet
+
+
+@dataclass(frozen=True, slots=True)
+class Fill:
+    prefix: str
+    suffix: str = ""
+    # The forced beginning of the answer.
+    middle: str = ""
+    path: str | None = None
+    repo_name: str | None = None
+    snippets: Sequence[Snippet] = ()
+    line_comment: str = "#"
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    name: str
+    layout: Callable[["Format", Fill], list[Part]]
+    # The prefix, suffix and middle markers, then those for repositories.
+    markers: tuple[str, ...] = ()
+    # What the model ends on, for upstreams that do not stop by themselves.
+    endings: tuple[str, ...] = ()
+
+    @property
+    def fills(self) -> bool:
+        return bool(self.markers)
+
+    def render(self, fill: Fill) -> list[Part]:
+        return list(merged(self.layout(self, fill)))
+
+
+def _ended(text: str) -> str:
+    return text if text.endswith("\n") else text + "\n"
+
+
+def _under_comments(fill: Fill) -> str:
+    """Other files for models with no markers for them: each under a comment with its path."""
+    files = "".join(f"{fill.line_comment} {s.path}\n{_ended(s.text)}\n" for s in fill.snippets)
+    return files + (
+        f"{fill.line_comment} {fill.path or 'untitled'}\n" if files or fill.path else ""
+    )
+
+
+def _files(separator: Marker, fill: Fill) -> list[Part]:
+    return [part for s in fill.snippets for part in (separator, f"{s.path}\n{_ended(s.text)}")]
+
+
+def _prefix_only(format: Format, fill: Fill) -> list[Part]:
+    return [_under_comments(fill), fill.prefix, fill.middle]
+
+
+def _commented(format: Format, fill: Fill) -> list[Part]:
+    prefix, suffix, middle = map(Marker, format.markers[:3])
+    return [prefix, _under_comments(fill), fill.prefix, suffix, fill.suffix, middle, fill.middle]
+
+
+def _codellama(format: Format, fill: Fill) -> list[Part]:
+    # SentencePiece starts the prefix with a space, but not the suffix.
+    first, *rest = _commented(format, fill)
+    return [first, " ", *rest]
+
+
+def _qwen(format: Format, fill: Fill) -> list[Part]:
+    repo, separator = map(Marker, format.markers[3:])
+    hole = _commented(format, Fill(fill.prefix, fill.suffix, fill.middle))
+    if not (fill.snippets or fill.path):
+        return hole
+    title = [repo, f"{fill.repo_name or 'project'}\n"]
+    return [*title, *_files(separator, fill), separator, f"{fill.path or 'untitled'}\n", *hole]
+
+
+def _starcoder2(format: Format, fill: Fill) -> list[Part]:
+    repo, separator = map(Marker, format.markers[3:])
+    if not (fill.snippets or fill.path):
+        return _commented(format, fill)
+    named = Fill(f"{fill.path or 'untitled'}\n{fill.prefix}", fill.suffix, fill.middle)
+    title = [repo, fill.repo_name or "project"]
+    return [*title, *_files(separator, fill), separator, *_commented(format, named)]
+
+
+def _mellum(format: Format, fill: Fill) -> list[Part]:
+    prefix, suffix, middle, name = map(Marker, format.markers)
+    title = [name, f"{fill.path or 'untitled'}\n"] if fill.snippets or fill.path else []
+    return [
+        *_files(name, fill),
+        *title,
+        suffix,
+        fill.suffix,
+        prefix,
+        fill.prefix,
+        middle,
+        fill.middle,
+    ]
+
+
+_BIGCODE = ("<fim_prefix>", "<fim_suffix>", "<fim_middle>")
+_QWEN = ("<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>", "<|repo_name|>", "<|file_sep|>")
+_DEEPSEEK = ("<｜fim▁begin｜>", "<｜fim▁hole｜>", "<｜fim▁end｜>")
+_END = "<|endoftext|>"
+PREFIX_ONLY = Format("prefix-only", _prefix_only)
+# In the order that a vocabulary is matched against them.
+FORMATS = {
+    each.name: each
+    for each in (
+        Format("qwen2.5-coder", _qwen, _QWEN, (_END, "<|fim_pad|>", "<|file_sep|>", "<|im_end|>")),
+        Format("deepseek-coder", _commented, _DEEPSEEK, ("<｜end▁of▁sentence｜>", "<|EOT|>")),
+        Format("codellama", _codellama, ("▁<PRE>", "▁<SUF>", "▁<MID>"), ("<EOT>",)),
+        Format(
+            "starcoder2",
+            _starcoder2,
+            (*_BIGCODE, "<repo_name>", "<file_sep>"),
+            (_END, "<file_sep>"),
+        ),
+        Format("starcoder", _commented, _BIGCODE, (_END,)),
+        Format("mellum", _mellum, (*_BIGCODE, "<filename>"), (_END, "<filename>")),
+        PREFIX_ONLY,
+    )
+}
+# Mellum has StarCoder's markers but puts the suffix first. Its vocabulary is twice the size.
+_MELLUM_TOKENS = 98_304
+
+
+def named_format(name: str) -> Format:
+    if name.lower() not in FORMATS:
+        raise MidlineError(f"--model-format must be auto, {', '.join(FORMATS)}; not {name!r}.")
+    return FORMATS[name.lower()]
+
+
+def format_for_vocabulary(markers: Collection[str], n_tokens: int, wanted: str = "auto") -> Format:
+    if wanted.lower() != "auto":
+        format = named_format(wanted)
+        if lacking := [marker for marker in format.markers if marker not in markers]:
+            raise MidlineError(
+                f"--model-format {format.name} needs {', '.join(lacking)}, which this model's "
+                "vocabulary lacks. Leave --model-format out."
+            )
+        return format
+    likely = [FORMATS["mellum"]] if n_tokens == _MELLUM_TOKENS else []
+    return next(f for f in [*likely, *FORMATS.values()] if all(m in markers for m in f.markers))
+
+
+def format_for_name(model_name: str) -> Format:
+    """A guess, for an upstream that was given no format."""
+
+    def letters(text: str) -> str:
+        return re.sub(r"[^a-z0-9]", "", text.lower())
+
+    matches = (each for each in FORMATS.values() if letters(each.name) in letters(model_name))
+    return next(matches, PREFIX_ONLY)
+
+
+def as_upstream_text(format: Format, fill: Fill) -> str:
+    """An upstream parses markers out of one string, so a file's own are broken with a space."""
+    spellings = {marker.lstrip("▁") for marker in (*format.markers, *format.endings)}
+    pattern = re.compile("|".join([r"<[|｜][\w▁]+[|｜]>", *map(re.escape, sorted(spellings))]))
+    parts = format.render(replace(fill, path=fill.path if fill.snippets else None))
+    text = "".join(
+        part.spelling.replace("▁<", " <")
+        if isinstance(part, Marker)
+        else pattern.sub(lambda found: f"< {found[0][1:]}", part)
+        for part in parts
+    )
+    return text.removeprefix(" ") if format.name == "codellama" else text

@@ -1,0 +1,42 @@
+"""Taking apart a prompt that a client has already put into some family's markers."""
+
+import re
+from dataclasses import replace
+
+from completion.prompt.formats import FORMATS, Fill
+from indexers import Snippet
+
+# Spaces that belong to the template, where markers are SentencePiece words.
+_TRIPLES = [
+    (("<PRE> ", " <SUF>", " <MID>")),
+    *{f.markers[:3]: 0 for f in FORMATS.values() if f.fills},
+]
+_FILE_MARKER = re.compile(r"<\|file_sep\|>|<file_sep>|<filename>")
+_REASON = "part of the client's prompt"
+
+
+def parse_template(prompt: str) -> Fill | None:
+    """None unless the prompt has a whole set of FIM markers in an order that some model takes."""
+    for prefix_marker, suffix_marker, middle_marker in _TRIPLES:
+        at_prefix, at_suffix = prompt.find(prefix_marker), prompt.find(suffix_marker)
+        at_middle = prompt.rfind(middle_marker)
+        if min(at_prefix, at_suffix) < 0 or at_middle < max(at_prefix, at_suffix):
+            continue
+        suffix_first = at_suffix < at_prefix
+        prefix = prompt[at_prefix + len(prefix_marker) : at_middle if suffix_first else at_suffix]
+        suffix = prompt[at_suffix + len(suffix_marker) : at_prefix if suffix_first else at_middle]
+        fill = Fill(prefix, suffix, prompt[at_middle + len(middle_marker) :])
+        return _with_files(fill, prompt[: min(at_prefix, at_suffix)])
+    return None
+
+
+def _with_files(fill: Fill, before: str) -> Fill:
+    files = [each.partition("\n") for each in _FILE_MARKER.split(before)[1:]]
+    if not files:
+        return fill
+    path, _, text = files.pop()
+    snippets = [Snippet(name, body, _REASON) for name, _, body in files]
+    if not path and not text:  # StarCoder2 names the open file inside the prefix.
+        path, _, prefix = fill.prefix.partition("\n")
+        return replace(fill, prefix=prefix, path=path, snippets=snippets)
+    return replace(fill, prefix=text + fill.prefix, path=path, snippets=snippets)

@@ -1,0 +1,143 @@
+"""The running product, as every interface sees it: suggestions, chat, the index and their state."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from completion.background import in_thread
+from completion.chat.chat import Chat
+from completion.engine.engine import Engine
+from completion.engine.model import Model
+from completion.errors import NotConfigured, Unavailable
+from completion.home import home
+from completion.prompt import formats
+from completion.prompt.budget import least_context, make_budget
+from completion.settings import Settings
+from completion.suggest.suggester import Suggester
+from indexers import Repositories
+
+Status = Literal["loading", "ready", "degraded", "failed"]
+_FLAGS = {"completion": "--model", "chat": "--chat-model"}
+
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    """A download or a conversion that is under way."""
+
+    label: str
+    done: int
+    total: int
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self._loop = settings, asyncio.get_running_loop()
+        self._least_context = least_context(settings)
+        if settings.model_format.lower() != "auto":
+            formats.named_format(settings.model_format)
+        # Called on the event loop whenever anything that health shows has changed.
+        self.listeners: list[Callable[[], None]] = []
+        self.activity: Activity | None = None
+        self.engine = Engine(settings, self._progress, self._changed)
+        self.repositories = Repositories(home() / "index", lambda _: self._changed())
+        self._suggester: Suggester | None = None
+        self._chat: Chat | None = None
+        self._started = False
+
+    async def start(self) -> None:
+        for root in self.settings.repo:
+            self.repositories.add(root, shared=True)
+        await self.engine.prepare(self._least_context)
+        await self.engine.load()
+        if model := self.engine.models.get("completion"):
+            format = self._format(model)
+            budget = make_budget(
+                self.settings, model.context_size, model.prefill_speed, format.fills
+            )
+            self._suggester = Suggester(
+                model, format, budget, self.settings.anchor, self.repositories
+            )
+        if model := self.engine.models.get("chat"):
+            self._chat = Chat(model)
+            if model.state == "ready":
+                await self._chat.template()
+        self._started = True
+        self._changed()
+
+    async def close(self) -> None:
+        self.listeners.clear()
+        if self._suggester:
+            await self._suggester.close()
+        await asyncio.gather(self.engine.close(), in_thread(self.repositories.close))
+
+    @property
+    def suggester(self) -> Suggester:
+        if self._suggester is None:
+            raise self._absence("completion")
+        return self._suggester
+
+    @property
+    def chat(self) -> Chat:
+        if self._chat is None:
+            raise self._absence("chat")
+        return self._chat
+
+    def problems(self) -> list[str]:
+        found = [problem for model in self.engine.models.values() for problem in model.problems()]
+        found += self.engine.missing.values()
+        found += [index.problem for index in self.repositories.status() if index.problem]
+        return list(dict.fromkeys(found))
+
+    def status(self) -> Status:
+        if not self._started:
+            return "loading"
+        main = self.engine.models.get("completion") or self.engine.models.get("chat")
+        if main and main.state == "failed":
+            return "failed"
+        return "degraded" if self.problems() else "ready"
+
+    def _format(self, model: Model) -> formats.Format:
+        wanted = self.settings.model_format
+        if tokenizer := model.tokenizer:
+            format = formats.format_for_vocabulary(
+                tokenizer.markers, len(tokenizer.token_bytes), wanted
+            )
+            note = f"{model.name} has no fill-in-the-middle markers, so it sees only the text before the cursor."
+            self.engine.note("" if format.fills or wanted.lower() != "auto" else note)
+            return format
+        if wanted.lower() != "auto":
+            return formats.named_format(wanted)
+        format = formats.format_for_name(model.name)
+        self.engine.note(
+            f"The upstream gets the {format.name} format. --model-format sets another."
+        )
+        return format
+
+    def _absence(self, role: str) -> Exception:
+        if role not in self.engine.names:
+            return NotConfigured(f"The {role} model is off. Start Midline with {_FLAGS[role]}.")
+        if role in self.engine.missing:
+            return NotConfigured(self.engine.missing[role])
+        doing = self.activity
+        detail = f" ({doing.label}: {100 * doing.done // doing.total}%)" if doing else ""
+        return Unavailable(f"Midline is still loading{detail}. Try again shortly.")
+
+    def _progress(self, label: str, done: int, total: int) -> None:
+        before, self.activity = (
+            self.activity,
+            Activity(label, done, total) if done < total else None,
+        )
+        percent = 100 * done // max(total, 1)
+        if not before or before.label != label or 100 * before.done // before.total != percent:
+            self._changed()
+
+    def _changed(self) -> None:
+        """Safe to call from any thread."""
+        with contextlib.suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(self.tell_listeners)
+
+    def tell_listeners(self) -> None:
+        for listener in list(self.listeners):
+            listener()

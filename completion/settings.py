@@ -1,0 +1,184 @@
+"""Every setting, and how flags, `MIDLINE_*` variables and `config.toml` combine."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from completion.errors import MidlineError
+from completion.home import home
+from completion.units import parse_duration, parse_size
+from indexers import UnreadableFile, read_text
+
+CONFIG_VERSION = 1
+DEVICES = ("auto", "cpu", "cuda", "rocm", "webgpu")
+Parser = Callable[[str], Any]
+
+
+def _one_of(*choices: str) -> Parser:
+    def parse(text: str) -> str:
+        if text.lower() not in choices:
+            raise ValueError("one of " + ", ".join(choices))
+        return text.lower()
+
+    return parse
+
+
+def _whole(least: int, most: int, auto: bool = False) -> Parser:
+    def parse(text: str) -> int | None:
+        if auto and text.lower() == "auto":
+            return None
+        if not (text.isdecimal() and len(text) < 12 and least <= int(text) <= most):
+            raise ValueError(f"a whole number from {least} to {most}" + ", or auto" * auto)
+        return int(text)
+
+    return parse
+
+
+def _switch(text: str) -> bool:
+    if text.lower() not in ("on", "off", "true", "false", "1", "0"):
+        raise ValueError("on or off")
+    return text.lower() in ("on", "true", "1")
+
+
+def _timeout(text: str) -> float:
+    if (seconds := parse_duration(text)) <= 0:
+        raise ValueError("a time longer than zero")
+    return seconds
+
+
+def _delay(text: str) -> float | None:
+    return None if text.lower() in ("never", "off") else parse_duration(text) or None
+
+
+def _size(text: str) -> int | None:
+    return None if text.lower() == "auto" else parse_size(text)
+
+
+def _word(text: str) -> str:
+    if not text or not text.isprintable():
+        raise ValueError("some printable text")
+    return text
+
+
+def _key(text: str) -> str:
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("printable ASCII")
+    return text
+
+
+def _folder(text: str) -> Path:
+    if not text or not (path := Path(text).expanduser()).is_dir():
+        raise ValueError("an existing folder")
+    return path.resolve()
+
+
+def _setting(default: str, parse: Parser, summary: str) -> Any:
+    about = {"parse": parse, "help": summary, "default": default}
+    return field(default=parse(default), metadata=about)
+
+
+_TOKENS = _whole(0, 1 << 20, auto=True)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`None` stands for `auto` or `never`."""
+
+    model: str = _setting(
+        "auto", _word, "Completion model: a name, a hub id, a folder, an upstream URL or none."
+    )
+    chat_model: str = _setting("auto", _word, "Chat model, likewise. auto loads on first use.")
+    device: str = _setting("auto", _one_of(*DEVICES), "auto, cpu, cuda, rocm or webgpu.")
+    chat_device: str = _setting("auto", _one_of(*DEVICES), "Device for chat. auto is --device.")
+    host: str = _setting("127.0.0.1", _word, "Address to listen on.")
+    port: int = _setting("8080", _whole(0, 65535), "Port to listen on. 0 takes a free one.")
+    repo: tuple[Path, ...] = field(
+        default=(),
+        metadata={"parse": _folder, "help": "Folder to take context from. Repeatable."},
+    )
+    quantize: str = _setting(
+        "auto",
+        _one_of("auto", "none", "int8", "int4"),
+        "auto, none, int8 or int4. auto is int8 where it fits.",
+    )
+    vram: int | None = _setting("auto", _size, "GPU memory to plan for, such as 6GiB.")
+    threads: int | None = _setting("auto", _whole(1, 1024, auto=True), "CPU threads for models.")
+    parallelism: int = _setting("1", _whole(1, 64), "Requests that each model decodes at once.")
+    prefix_tokens: int | None = _setting("auto", _TOKENS, "Tokens from before the cursor.")
+    suffix_tokens: int | None = _setting("auto", _TOKENS, "Tokens from after the cursor.")
+    repo_tokens: int | None = _setting("auto", _TOKENS, "Tokens from other files.")
+    max_tokens: int = _setting("64", _whole(1, 4096), "Longest suggestion, in tokens.")
+    context_size: int | None = _setting(
+        "auto", _whole(128, 1 << 20, auto=True), "Tokens that each slot holds."
+    )
+    model_format: str = _setting("auto", _word, "Prompt format. auto reads the vocabulary.")
+    anchor: bool = _setting("on", _switch, "on or off: hold the prompt still while typing.")
+    upstream_key: str = _setting("", _key, "API key for the completion upstream.")
+    chat_upstream_key: str = _setting("", _key, "API key for the chat upstream.")
+    upstream_timeout: float = _setting("30s", _timeout, "Longest silence from an upstream.")
+    worker_timeout: float = _setting("30s", _timeout, "Silence after which a worker is replaced.")
+    unload_after: float | None = _setting("never", _delay, "Idle time that unloads the models.")
+    exit_after: float | None = _setting("never", _delay, "Time with no client that ends serving.")
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def load_settings(flags: Mapping[str, str | list[str] | None]) -> Settings:
+    """A flag beats a variable, which beats the file."""
+    config_path = home() / "config.toml"
+    config = _read_config(config_path)
+    values: dict[str, Any] = {}
+    for setting in fields(Settings):
+        name, variable = setting.name, f"MIDLINE_{setting.name.upper()}"
+        repeats = name == "repo"
+        given: Any
+        if flags.get(name) not in (None, []):
+            source, given = flag_of(name), flags[name]
+        elif text := os.environ.get(variable):
+            source, given = variable, text.strip(os.pathsep).split(os.pathsep) if repeats else text
+        elif name in config:
+            source, given = f"{name} in {config_path}", config[name]
+        else:
+            continue
+        items = given if repeats and isinstance(given, list) else [given]
+        parsed = [_parse(setting.metadata["parse"], item, source) for item in items]
+        values[name] = tuple(parsed) if repeats else parsed[0]
+    return Settings(**values)
+
+
+def _parse(parse: Parser, given: object, source: str) -> Any:
+    try:
+        if isinstance(given, list | dict):
+            raise ValueError("a single value")
+        return parse(str(given).strip())
+    except (ValueError, OSError) as error:
+        shown = "" if parse is _key else f", not {given!r}"
+        raise MidlineError(f"{source} must be {error}{shown}.") from error
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    if not path.exists():
+        return {}
+    try:
+        table = tomllib.loads(read_text(path))
+    except (UnreadableFile, tomllib.TOMLDecodeError) as error:
+        raise MidlineError(f"Cannot read {path}: {error}. Correct or remove the file.") from error
+    if (version := table.pop("version", CONFIG_VERSION)) != CONFIG_VERSION:
+        raise MidlineError(
+            f"{path} has version {version!r}, but this Midline reads version {CONFIG_VERSION}. "
+            "Upgrade Midline."
+        )
+    config = {key.replace("-", "_"): value for key, value in table.items()}
+    known = [setting.name for setting in fields(Settings)]
+    for key in config:
+        if key not in known:
+            near = difflib.get_close_matches(key, known, 1)
+            fix = f"Did you mean {near[0]}?" if near else "See `midline serve --help`."
+            raise MidlineError(f"{path} has an unknown key, {key}. {fix}")
+    return config

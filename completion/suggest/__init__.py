@@ -1,0 +1,1 @@
+"""One suggestion, from a cursor to clean text."""

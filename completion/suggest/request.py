@@ -1,0 +1,51 @@
+"""What goes into a suggestion and what comes out, in no client's terms."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from completion.engine.model import LOCAL_USER, Sampling, Usage
+from completion.models.tokenizer import Part
+from indexers import Buffer, Context, Snippet
+
+
+@dataclass(frozen=True, slots=True)
+class SuggestRequest:
+    prefix: str
+    suffix: str
+    # True if the two are the whole document, and not a window that the client cut.
+    whole: bool = False
+    location: str | None = None
+    language: str | None = None
+    git_url: str | None = None
+    # Called only when context is chosen, which most keystrokes do not need.
+    buffers: Callable[[], Sequence[Buffer]] = tuple
+    snippets: Sequence[Snippet] = ()
+    user: str = LOCAL_USER
+    local: bool = True
+    # Asked for by hand, as against by typing.
+    manual: bool = False
+    can_replace: bool = False
+    streaming: bool = False
+    max_tokens: int | None = None
+    sampling: Sampling = field(default_factory=Sampling)
+    stop: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    text: str = ""
+    # Characters after the cursor that the text takes the place of.
+    replaces: int = 0
+    # "stop" or "length".
+    finish: str = "stop"
+    # Set exactly when there is no text.
+    empty_reason: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    # The rest explains how it came about.
+    stopped_by: str = ""
+    rules: tuple[str, ...] = ()
+    raw: str = ""
+    from_memory: bool = False
+    prompt: Sequence[Part] = ()
+    context: Context = field(default_factory=Context)
+    prompt_ms: float = 0.0

@@ -1,0 +1,133 @@
+"""Everything that differs between Linux, macOS and Windows. The worker imports this too."""
+
+import contextlib
+import ctypes
+import mmap
+import os
+import platform
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+WINDOWS, MACOS, LINUX = sys.platform == "win32", sys.platform == "darwin", sys.platform == "linux"
+_jobs: list[int] = []
+
+
+def own_group(detached: bool = False) -> dict[str, Any]:
+    """`Popen` options that keep a terminal's Ctrl+C away from a child."""
+    if sys.platform == "win32":
+        window = subprocess.DETACHED_PROCESS if detached else subprocess.CREATE_NO_WINDOW
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | window}
+    return {"start_new_session": True}
+
+
+def die_with_parent(parent_id: int) -> None:
+    """Has the kernel end this process, even a frozen one, when its parent goes."""
+    if sys.platform == "linux":
+        set_parent_death_signal = 1
+        ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
+        if os.getppid() != parent_id:
+            os._exit(1)
+
+
+def tie_to_this_process(child_id: int) -> None:
+    """The same on Windows, where it is the parent that must ask."""
+    if sys.platform == "win32":
+        kernel, handle = ctypes.windll.kernel32, ctypes.c_void_p
+        kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = handle
+        if not _jobs:
+            _jobs.append(kernel.CreateJobObjectW(None, None))
+            # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, with KILL_ON_JOB_CLOSE in its LimitFlags.
+            limits = (ctypes.c_uint32 * 36)(0, 0, 0, 0, 0x2000)
+            kernel.SetInformationJobObject(handle(_jobs[0]), 9, limits, ctypes.sizeof(limits))
+        child = handle(kernel.OpenProcess(0x0101, False, child_id))
+        kernel.AssignProcessToJobObject(handle(_jobs[0]), child)
+        kernel.CloseHandle(child)
+
+
+def untouched_zeros(n_bytes: int) -> mmap.mmap:
+    """Memory that costs nothing until it is written."""
+    if sys.platform == "win32":
+        return mmap.mmap(-1, n_bytes)
+    memory = mmap.mmap(-1, n_bytes, flags=mmap.MAP_PRIVATE)
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            memory.madvise(mmap.MADV_NOHUGEPAGE)
+    return memory
+
+
+def release_freed_memory() -> None:
+    """glibc keeps what a model's loading freed unless it is asked."""
+    if LINUX and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
+
+
+def python_of(environment: Path) -> Path:
+    return environment / ("Scripts/python.exe" if WINDOWS else "bin/python")
+
+
+def load_library(linux: str, windows: str) -> ctypes.CDLL | None:
+    try:
+        return ctypes.CDLL(windows, winmode=0) if WINDOWS else ctypes.CDLL(linux)
+    except OSError:
+        return None
+
+
+def library_path() -> list[str]:
+    return os.environ.get("PATH" if WINDOWS else "LD_LIBRARY_PATH", "").split(os.pathsep)
+
+
+def read_system_file(path: Path) -> str:
+    """A file of /proc or /sys; empty where there is none."""
+    try:
+        return path.read_text(errors="replace").strip()
+    except OSError:
+        return ""
+
+
+def in_container() -> bool:
+    marked = Path("/.dockerenv").exists() or Path("/run/.containerenv").exists()
+    return marked or not {"container", "KUBERNETES_SERVICE_HOST"}.isdisjoint(os.environ)
+
+
+def in_wsl() -> bool:
+    return LINUX and "microsoft" in platform.release().lower()
+
+
+def has_display_card(vendor_id: int) -> bool:
+    """Whether the PCI bus shows one, driver or not. Only Linux tells."""
+    return any(
+        read_system_file(card / "vendor") == f"{vendor_id:#06x}"
+        and read_system_file(card / "class").startswith("0x03")
+        for card in Path("/sys/bus/pci/devices").glob("*")
+    )
+
+
+def processor_name() -> str:
+    for line in read_system_file(Path("/proc/cpuinfo")).splitlines():
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()
+
+
+def claim_port(listener: socket.socket) -> None:
+    """Lets a restart rebind at once, without ever sharing the port with another program."""
+    if sys.platform == "win32":
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_EXCLUSIVEADDRUSE, 1)
+    else:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+
+
+def on_stop_signal(loop: "AbstractEventLoop", stop: Callable[[int], object]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if sys.platform == "win32":
+            signal.signal(number, lambda caught, _: loop.call_soon_threadsafe(stop, caught))
+        else:
+            loop.add_signal_handler(number, stop, number)
