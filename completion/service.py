@@ -104,7 +104,7 @@ class Service:
             format = formats.format_for_vocabulary(
                 tokenizer.markers, len(tokenizer.token_bytes), wanted
             )
-            note = f"{model.name} has no fill-in-the-middle markers, so it sees only the text before the cursor."
+            note = f"{model.name} has no fill-in-the-middle markers, so it does not see the suffix."
             self.engine.note("" if format.fills or wanted.lower() != "auto" else note)
             return format
         if wanted.lower() != "auto":

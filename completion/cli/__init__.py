@@ -48,7 +48,9 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
-    logging.getLogger("huggingface_hub").disabled = True
+    # These log tracebacks, and users' code, for failures that Midline reports itself.
+    for library in ("huggingface_hub", "pygls"):
+        logging.getLogger(library).setLevel(logging.CRITICAL)
     try:
         app(prog_name="midline")
     except MidlineError as error:

@@ -85,7 +85,7 @@ def library_encoder(spec: Spec, markers: dict[str, int]) -> Encoder:
 def tiktoken_encoder(
     spec: Spec, markers: dict[str, int], token_bytes: list[bytes], rare: Callable[[], Encoder]
 ) -> Encoder | None:
-    """None where tiktoken could differ. `rare` makes the encoder for the odd text that it cannot."""
+    """None where tiktoken could differ. `rare` makes an encoder for the odd text it cannot do."""
     pattern = _single_pattern(spec)
     normalizers = [step["type"] for step in steps(spec.get("normalizer"))]
     only_markers = all(token["content"] in markers for token in spec.get("added_tokens", []))

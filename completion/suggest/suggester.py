@@ -40,7 +40,10 @@ class Suggester:
 
     async def suggest(self, request: SuggestRequest) -> Suggestion:
         async with aclosing(self.stream(request)) as events:
-            return [event async for event in events if isinstance(event, Suggestion)][0]
+            async for event in events:
+                if isinstance(event, Suggestion):
+                    made = event
+        return made
 
     async def stream(self, request: SuggestRequest) -> AsyncGenerator[str | Suggestion]:
         """With `request.streaming`, texts that add up to the suggestion; then the suggestion."""
@@ -76,6 +79,11 @@ class Suggester:
         if request.streaming and made.text[n_streamed:]:
             yield made.text[n_streamed:]
         yield made
+
+    @property
+    def busy(self) -> bool:
+        """Whether anything is going on in the background."""
+        return bool(self._background)
 
     async def close(self) -> None:
         await self._tasks.cancel()

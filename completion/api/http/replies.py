@@ -46,6 +46,8 @@ def explain(error: Exception) -> tuple[int, str]:
         log.error("A request failed", exc_info=error)
         return 500, "Midline hit a bug. The server's log has the details; please report it."
     if isinstance(error.extra, list) and error.extra:
+        if error.extra[0].get("message") == "'data'":
+            return 400, "The request has no body. Send a JSON object."
         faults = (f"{each.get('key', 'body')}: {each['message']}" for each in error.extra)
         return error.status_code, f"The request is not valid. {'; '.join(faults)}."
     hint = " /schema/openapi.json lists the routes." if error.status_code in (404, 405) else ""

@@ -88,8 +88,7 @@ class Protocol(LanguageServerProtocol):
     def get_message_type(self, method: str) -> type[Any] | None:
         return StreamRequest if method == STREAM_METHOD else super().get_message_type(method)
 
-    @property
-    def encoding(self) -> str:
+    def _encoding(self) -> str:
         return str(
             getattr(self.workspace.position_encoding, "value", self.workspace.position_encoding)
         )
@@ -110,7 +109,7 @@ class Protocol(LanguageServerProtocol):
 
     @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
     def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
-        self.documents.open(params.text_document, self.encoding)
+        self.documents.open(params.text_document, self._encoding())
         self._then_feature(types.TEXT_DOCUMENT_DID_OPEN, params)
 
     @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)

@@ -1,0 +1,89 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from platformdirs import user_cache_path
+
+import completion  # noqa: F401  (switches telemetry off before anything imports a runtime)
+from tests.support.checkpoints import CONFIGS, with_fim_markers, write_checkpoint
+from tests.support.running import need
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def session_home(tmp_path_factory):
+    """Shared, so that each model is converted once."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("MIDLINE_")]:
+            patch.delenv(name)
+        home = tmp_path_factory.mktemp("midline home")
+        patch.setenv("MIDLINE_HOME", str(home))
+        yield home
+    shutil.rmtree(home, ignore_errors=True)
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """A home with nothing in it."""
+    monkeypatch.setenv("MIDLINE_HOME", str(tmp_path / "new home"))
+    (tmp_path / "new home").mkdir()
+    return tmp_path / "new home"
+
+
+@pytest.fixture(scope="session")
+def tiny_models(tmp_path_factory):
+    root = tmp_path_factory.mktemp("tiny models")
+    return {name: write_checkpoint(root / name, config) for name, config in CONFIGS.items()}
+
+
+@pytest.fixture(scope="session")
+def tiny(tiny_models):
+    return tiny_models["llama"]
+
+
+def _downloaded(repo):
+    from completion.models.download import download_model
+    from completion.models.hub import Unreachable
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MIDLINE_HOME", str(user_cache_path("midline-tests", False)))
+        try:
+            return download_model(repo)
+        except Unreachable:
+            return need(False, f"the network once, to download {repo}")
+
+
+@pytest.fixture(scope="session")
+def smol():
+    return _downloaded("HuggingFaceTB/SmolLM2-135M")
+
+
+@pytest.fixture(scope="session")
+def smol_chat():
+    return _downloaded("HuggingFaceTB/SmolLM2-135M-Instruct")
+
+
+@pytest.fixture(scope="session")
+def tiny_fim(smol, tmp_path_factory):
+    """A real vocabulary with FIM markers on tiny weights: its token counts are real, its text not."""
+    tokenizer = with_fim_markers((smol / "tokenizer.json").read_text(encoding="utf-8"))
+    config = CONFIGS["qwen2"] | {"vocab_size": 49152}
+    return write_checkpoint(tmp_path_factory.mktemp("fim"), config, tokenizer=tokenizer)
+
+
+@pytest.fixture(scope="session")
+def real_sources():
+    """Real code that is on every machine: some of Python's own library."""
+    library = Path(os.__file__).parent
+    names = ["argparse.py", "json/decoder.py", "http/cookiejar.py", "textwrap.py", "shutil.py"]
+    return [(library / name).read_text(encoding="utf-8") for name in names]

@@ -1,0 +1,102 @@
+import asyncio
+
+import pytest
+
+from completion.chat.chat import ChatRequest
+from completion.engine.model import Message
+from completion.errors import BadRequest, UpstreamFailed
+from completion.suggest.request import SuggestRequest
+from tests.support.running import eventually, generate, service_for
+from tests.support.servers import BREAK_OFF, HANG, fake_upstream
+
+
+@pytest.fixture
+def upstream():
+    with fake_upstream() as server:
+        yield server
+
+
+@pytest.mark.parametrize(
+    ("format", "prompt"),
+    [
+        ("starcoder", "<fim_prefix>a = 1\nb = f(<fim_suffix>)\n<fim_middle>"),
+        ("auto", "<|fim_prefix|>a = 1\nb = f(<|fim_suffix|>)\n<|fim_middle|>"),
+        ("codellama", "<PRE> a = 1\nb = f( <SUF>)\n <MID>"),
+    ],
+)
+async def test_it_gets_the_plain_template_cut_at_the_cursor(upstream, format, prompt):
+    upstream.script = ["a", ", 2"]
+    async with service_for(f"{upstream.url}/v1", model_format=format, upstream_key="k") as service:
+        made = await service.suggester.suggest(
+            SuggestRequest("a = 1\nb = f(", ")\n", location="a.py")
+        )
+    (path, body, authorization), *_ = upstream.requests
+    assert (path, authorization, made.text) == ("/v1/completions", "Bearer k", "a, 2")
+    assert (body["prompt"], body["model"]) == (prompt, "Qwen2.5-Coder-7B")
+
+
+async def test_markers_in_a_file_do_not_reach_it_as_markers(upstream):
+    async with service_for(upstream.url, model_format="starcoder") as service:
+        await service.suggester.suggest(SuggestRequest("'<fim_middle>' ", "'<|endoftext|>'"))
+    prompt = upstream.requests[0][1]["prompt"]
+    assert (prompt.count("<fim_middle>"), prompt.count("<|endoftext|>")) == (1, 0)
+
+
+async def test_chat_goes_as_messages_to_the_model_named(upstream):
+    upstream.script = ["one\u2028", "two"]
+    async with service_for(
+        "none", chat_model=f"{upstream.url}/v1#big", upstream_key="k"
+    ) as service:
+        pieces = [
+            piece async for piece in service.chat.stream(ChatRequest([Message("user", "Hi")]))
+        ]
+    path, body, authorization = upstream.requests[0]
+    assert "".join(piece.text for piece in pieces) == "one\u2028two"
+    assert (path, body["model"], authorization) == ("/v1/chat/completions", "big", None)
+    assert body["messages"] == [{"role": "user", "content": "Hi"}]
+
+
+@pytest.mark.parametrize(
+    ("script", "failure", "error", "message"),
+    [
+        ([HANG], None, UpstreamFailed, "nothing for 0.5 seconds.*--upstream-timeout"),
+        (["a", BREAK_OFF], None, UpstreamFailed, "broke off"),
+        (
+            [],
+            (401, b'{"error": {"message": "bad key"}}'),
+            UpstreamFailed,
+            "bad key.*--upstream-key",
+        ),
+        ([], (404, b"no"), UpstreamFailed, "404.*Check the URL"),
+        ([], (500, b"out of memory"), UpstreamFailed, "500: out of memory"),
+        ([], (400, b'{"error": "too long"}'), BadRequest, "too long"),
+        ([], (200, b"<html>"), UpstreamFailed, "not answer in OpenAI's format"),
+    ],
+)
+async def test_failures_are_explained_and_forgiven(upstream, script, failure, error, message):
+    async with service_for(upstream.url, upstream_timeout=0.5) as service:
+        upstream.script, upstream.failure = script, failure
+        with pytest.raises(error, match=message):
+            await generate(service.suggester.model, "x")
+        assert service.status() == ("ready" if error is BadRequest else "degraded")
+        upstream.script, upstream.failure = ["fine"], None
+        assert (await generate(service.suggester.model, "x"))[0] == "fine"
+        assert service.status() == "ready"
+
+
+async def test_cancelling_closes_the_connection(upstream):
+    upstream.script = ["a", HANG]
+    async with service_for(upstream.url) as service:
+        waiting = asyncio.create_task(generate(service.suggester.model, "x"))
+        await eventually(lambda: upstream.requests)
+        waiting.cancel()
+        await eventually(upstream.hung_up.is_set, 20)
+
+
+async def test_an_upstream_that_is_down_is_a_problem_without_its_password():
+    with fake_upstream() as gone:
+        url = gone.url.replace("//", "//me:hunter2@")
+    async with service_for(url) as service:
+        (problem,) = service.problems()
+    assert "Cannot reach the upstream" in problem
+    assert "hunter2" not in problem

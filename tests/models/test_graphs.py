@@ -1,0 +1,148 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from completion.engine.worker.canary import divergence
+from completion.errors import MidlineError
+from completion.models.graph_cache import ensure_graph
+from completion.models.graphs import read_network
+from completion.models.quantize import dequantize, quantize
+from completion.models.tokenizer import Tokenizer
+from completion.models.variant import Variant
+from tests.support.checkpoints import CONFIGS, PROBE_TOKENS, write_checkpoint
+from tests.support.running import runner_for
+
+RECORDED = np.load(Path(__file__).with_name("transformers_logits.npz"))
+
+
+def probe_logits(runner):
+    """Every fourth position, reached by a first prompt, chunks after a past, and decoding."""
+    rows = []
+    for start in range(0, len(PROBE_TOKENS), 8):
+        rows.append(runner.extend(1, start, PROBE_TOKENS[start : start + 4], 1)[0])
+        runner.extend(1, start + 4, PROBE_TOKENS[start + 4 : start + 7], 0)
+        rows += runner.decode({1: PROBE_TOKENS[start + 7]}, [0, start + 7])
+    return np.array(rows)
+
+
+@pytest.mark.parametrize("attention", ["fused", "plain"])
+@pytest.mark.parametrize("name", CONFIGS)
+def test_fp32_logits_match_transformers(tiny_models, name, attention):
+    runner = runner_for(tiny_models[name], Variant(None, "fp32", attention))
+    np.testing.assert_allclose(probe_logits(runner), RECORDED[name], atol=2e-4)
+
+
+@pytest.mark.parametrize(
+    ("variant", "limit"),
+    [
+        (Variant(None, "fp16"), 0.001),
+        (Variant(None, "fp16", "plain"), 0.001),
+        (Variant(8, int8_compute=True), 0.02),
+        (Variant(8, "fp16"), 0.02),
+        (Variant(4, int8_compute=True), 1.0),
+        (Variant(4, "fp16", "plain"), 1.0),
+    ],
+    ids=lambda value: getattr(value, "key", ""),
+)
+@pytest.mark.parametrize("name", CONFIGS)
+def test_smaller_precisions_stay_close(tiny_models, name, variant, limit):
+    logits = probe_logits(runner_for(tiny_models[name], variant))
+    assert np.mean(list(map(divergence, RECORDED[name], logits))) < limit
+
+
+def test_shards_give_the_same_model(tmp_path):
+    folder = write_checkpoint(tmp_path, CONFIGS["qwen2"], n_shards=3)
+    logits = probe_logits(runner_for(folder, Variant(None)))
+    np.testing.assert_allclose(logits, RECORDED["qwen2"], atol=2e-4)
+
+
+def test_int8_is_within_a_hundredth_of_a_nat_of_fp32_on_code(smol, real_sources):
+    tokenizer = Tokenizer(smol)
+    texts = [tokenizer.encode(source[len(source) // 2 :])[:192] for source in real_sources[:3]]
+
+    def logits(variant):
+        runner = runner_for(smol, variant)
+        return np.concatenate([runner.extend(0, 0, tokens, len(tokens)) for tokens in texts])
+
+    exact, rounded = logits(Variant(None)), logits(Variant(8, int8_compute=True))
+    assert np.mean(list(map(divergence, exact, rounded))) < 0.01
+
+
+@pytest.mark.parametrize("bits", [4, 8])
+def test_quantising_keeps_zeros_and_bounds_the_error(bits):
+    rows = np.random.default_rng(0).standard_normal((8, 64)).astype(np.float32)
+    rows[0] = 0
+    restored = dequantize(*quantize(rows, bits, np.dtype(np.float32)), bits)
+    assert not restored[0].any()
+    assert np.abs(restored - rows).max() <= 2 * np.abs(rows).max() / 2 ** (bits - 1)
+
+
+def test_a_graph_is_built_once_and_again_when_the_weights_change(tmp_path, home):
+    def graph():
+        return ensure_graph(tmp_path, Variant(8), Tokenizer(tmp_path))
+
+    write_checkpoint(tmp_path, CONFIGS["llama"])
+    first = graph()
+    built_at = (first / "model.onnx").stat().st_mtime_ns
+    assert (graph() / "model.onnx").stat().st_mtime_ns == built_at
+    size = (first / "weights.bin").stat().st_size
+    (first / "weights.bin").write_bytes(b"cut short")
+    assert (graph() / "weights.bin").stat().st_size == size
+    write_checkpoint(tmp_path, CONFIGS["llama"], seed=1)
+    assert graph() != first
+
+
+def test_conversion_holds_far_less_than_the_model(tmp_path, home):
+    shape = {"hidden_size": 1024, "intermediate_size": 2048, "num_attention_heads": 16}
+    write_checkpoint(tmp_path, CONFIGS["llama"] | shape | {"num_hidden_layers": 12})
+    script = """
+import pathlib, sys, onnx, psutil
+from completion.models.graph_cache import ensure_graph
+from completion.models.tokenizer import Tokenizer
+from completion.models.variant import Variant
+folder, process, seen = pathlib.Path(sys.argv[1]), psutil.Process(), []
+before = process.memory_info().rss
+ensure_graph(folder, Variant(8), Tokenizer(folder), lambda *_: seen.append(process.memory_info().rss))
+print(max(seen) - before, "torch" in sys.modules or "onnxruntime" in sys.modules)
+"""
+    grown, heavy = subprocess.check_output([sys.executable, "-c", script, tmp_path]).split()
+    assert int(grown) < (tmp_path / "model.safetensors").stat().st_size / 3
+    assert heavy == b"False"
+
+
+def _edit_config(folder, **changes):
+    (folder / "config.json").write_text(json.dumps(CONFIGS["llama"] | changes))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda f: (f / "model.safetensors").write_bytes(b"<html>down</html>"), "is damaged"),
+        (lambda f: (f / "model.safetensors").unlink(), "no .safetensors weights"),
+        (lambda f: (f / "config.json").write_text("{"), "config.json is damaged"),
+        (lambda f: (f / "tokenizer.json").write_text("{}"), "tokenizer.json is damaged"),
+        (lambda f: (f / "tokenizer.json").unlink(), "has no tokenizer.json"),
+        (lambda f: _edit_config(f, num_hidden_layers=3), "is missing"),
+        (lambda f: _edit_config(f, intermediate_size=128), "disagrees with config.json"),
+        (lambda f: _edit_config(f, hidden_size="big"), "hidden_size must be"),
+        (lambda f: _edit_config(f, model_type="mamba"), "'mamba'.*not supported.*llama-server"),
+        (lambda f: _edit_config(f, rope_scaling={"type": "yarn"}), "'yarn' is not supported"),
+        (lambda f: _edit_config(f, quantization_config={"bits": 4}), "already quantised"),
+    ],
+)
+def test_a_bad_model_is_explained_and_leaves_no_graph(tmp_path, home, damage, message):
+    damage(write_checkpoint(tmp_path, CONFIGS["llama"]))
+    with pytest.raises(MidlineError, match=message):
+        ensure_graph(tmp_path, Variant(8), Tokenizer(tmp_path))
+    assert not list(home.glob("graphs/*/*.bin"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_config_saved_on_windows_is_read(tmp_path, encoding):
+    text = json.dumps(CONFIGS["llama"], indent=1)
+    (tmp_path / "config.json").write_text(text, encoding=encoding, newline="\r\n")
+    assert len(read_network(tmp_path).layers) == 2

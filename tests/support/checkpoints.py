@@ -1,0 +1,160 @@
+"""Tiny seeded checkpoints of every architecture, and tokenizers to go with them."""
+
+import json
+import zlib
+from collections import Counter
+from itertools import pairwise
+
+import ml_dtypes
+import numpy as np
+from safetensors.numpy import save_file
+
+from completion.models.graphs import ARCHITECTURES
+
+QWEN_MARKERS = [
+    "<|fim_prefix|>",
+    "<|fim_suffix|>",
+    "<|fim_middle|>",
+    "<|repo_name|>",
+    "<|file_sep|>",
+]
+MARKERS = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", *QWEN_MARKERS]
+CHAT_TEMPLATE = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content | trim }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
+N_TOKENS = 320
+
+_LLAMA = {
+    "model_type": "llama",
+    "hidden_size": 64,
+    "intermediate_size": 96,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "vocab_size": N_TOKENS,
+    "max_position_embeddings": 4096,
+    "rms_norm_eps": 1e-5,
+    "rope_theta": 50_000.0,
+    "tie_word_embeddings": False,
+}
+_BANDS = {"low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 64}
+CONFIGS = {
+    "llama": _LLAMA,
+    "llama-tied-linear": _LLAMA
+    | {"tie_word_embeddings": True, "rope_scaling": {"type": "linear", "factor": 4.0}},
+    "llama3": _LLAMA | {"rope_scaling": {"rope_type": "llama3", "factor": 8.0, **_BANDS}},
+    "qwen2": _LLAMA | {"model_type": "qwen2", "tie_word_embeddings": True, "sliding_window": 4},
+    "qwen3": _LLAMA | {"model_type": "qwen3", "head_dim": 32},
+    "mistral": _LLAMA | {"model_type": "mistral", "sliding_window": 12},
+    "starcoder2": {
+        k: v for k, v in _LLAMA.items() if k not in ("tie_word_embeddings", "rms_norm_eps")
+    }
+    | {"model_type": "starcoder2", "sliding_window": 12},
+    "gpt_bigcode": {
+        "model_type": "gpt_bigcode",
+        "n_embd": 64,
+        "n_layer": 2,
+        "n_head": 4,
+        "n_positions": 4096,
+        "vocab_size": N_TOKENS,
+    },
+}
+PROBE_TOKENS = np.random.RandomState(7).randint(0, N_TOKENS, 32).tolist()
+
+
+def tensor_shapes(config):
+    network = ARCHITECTURES[config["model_type"]](config)
+    for matrix in network.matrices():
+        heights = network.heads.widths if len(matrix.modules) == 3 else [matrix.n_out]
+        for module, height in zip(matrix.modules, heights, strict=True):
+            yield f"{module}.weight", (height, matrix.n_in)
+            if matrix.bias:
+                yield f"{module}.bias", (height,)
+    for norm in network.norms():
+        for part in ("weight", "bias") if norm.centred else ("weight",):
+            yield f"{norm.name}.{part}", (norm.size,)
+
+
+def _seeded(name, shape, seed):
+    # RandomState's stream is frozen, so recorded logits stay valid across numpy releases.
+    noise = np.random.RandomState(zlib.crc32(name.encode()) ^ seed).standard_normal(shape)
+    if len(shape) == 2:
+        return (noise * 2 / shape[1] ** 0.5).astype(ml_dtypes.bfloat16)
+    return (noise * 0.2 + name.endswith("weight")).astype(ml_dtypes.bfloat16)
+
+
+def write_checkpoint(folder, config, seed=0, n_shards=1, tokenizer=None):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "config.json").write_text(json.dumps(config))
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer or tiny_tokenizer()))
+    settings = {"eos_token": "<|endoftext|>", "chat_template": CHAT_TEMPLATE}
+    (folder / "tokenizer_config.json").write_text(json.dumps(settings))
+    shapes, weight_map = list(tensor_shapes(config)), {}
+    for shard in range(n_shards):
+        name = "model.safetensors" if n_shards == 1 else f"model-{shard}-of-{n_shards}.safetensors"
+        tensors = {key: _seeded(key, shape, seed) for key, shape in shapes[shard::n_shards]}
+        save_file(tensors, folder / name, {"format": "pt"})
+        weight_map |= dict.fromkeys(tensors, name)
+    if n_shards > 1:
+        (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": weight_map}))
+    return folder
+
+
+def added_token(content, token, special=True):
+    flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
+    return {"id": token, "content": content, "special": special, **flags}
+
+
+def learn_merges(words, n_merges):
+    words, merges = [list(word) for word in words], []
+    for _ in range(n_merges):
+        (pair, _), *_ = Counter(pair for word in words for pair in pairwise(word)).most_common(1)
+        merges.append(list(pair))
+        for word in words:
+            for at in range(len(word) - 1):
+                if tuple(word[at : at + 2]) == pair:
+                    word[at : at + 2] = ["".join(pair)]
+    return merges
+
+
+def tiny_tokenizer():
+    """Byte-level BPE with a few merges and Qwen's markers. It leaves some embedding rows unused."""
+    printable = [*range(33, 127), *range(161, 173), *range(174, 256)]
+    alphabet = [chr(code) for code in [*printable, *range(256, 256 + 68)]]
+    words = "Ġreturn Ġresult Ġself Ġvalue Ġtotal Ġparcel Ġprint Ġfor Ġin def ĠĠĠ ĊĠĠĠ import class"
+    merges = learn_merges(words.split(), 44)
+    spellings = alphabet + ["".join(pair) for pair in merges]
+    byte_level = {
+        "type": "ByteLevel",
+        "add_prefix_space": False,
+        "trim_offsets": True,
+        "use_regex": True,
+    }
+    return {
+        "version": "1.0",
+        "added_tokens": [added_token(m, len(spellings) + i) for i, m in enumerate(MARKERS)],
+        "normalizer": None,
+        "pre_tokenizer": byte_level,
+        "post_processor": None,
+        "decoder": byte_level,
+        "model": {
+            "type": "BPE",
+            "vocab": {s: i for i, s in enumerate(spellings)},
+            "merges": merges,
+        },
+    }
+
+
+def with_fim_markers(tokenizer_json):
+    """SmolLM2's tokenizer with spare special tokens renamed to Qwen's markers."""
+    spare = [
+        "<issue_start>",
+        "<issue_comment>",
+        "<issue_closed>",
+        "<jupyter_start>",
+        "<jupyter_text>",
+    ]
+    for old, new in zip(spare, QWEN_MARKERS, strict=True):
+        tokenizer_json = tokenizer_json.replace(f'"{old}"', f'"{new}"')
+    return json.loads(tokenizer_json)

@@ -1,0 +1,105 @@
+"""Local stand-ins for the model hub and for an upstream, with faults to inject."""
+
+import hashlib
+import json
+import select
+import threading
+from contextlib import contextmanager, suppress
+from functools import cache
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+    def reply(self, status, body=b"", headers=()):
+        self.send_response(status)
+        for name, value in ({"Content-Length": len(body)} | dict(headers)).items():
+            if value is not None:
+                self.send_header(name, str(value))
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+
+@contextmanager
+def _running(handler, **state):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
+    vars(server).update(state, url=f"http://127.0.0.1:{server.server_port}", requests=[])
+    server.handle_error = lambda *arguments: None
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    try:
+        yield server
+    finally:
+        server.shutdown()
+        server.server_close()
+
+
+@cache
+def _sha256(path, changed):
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+class _Hub(_Handler):
+    def do_GET(self):
+        hub, (repo, _, rest) = self.server, self.path[1:].partition("/resolve/")
+        name = rest.partition("/")[2]
+        hub.requests.append((self.command, repo, name, self.headers["Range"]))
+        if repo in hub.gated:
+            return self.reply(401, headers={"X-Error-Code": "GatedRepo"})
+        if repo not in hub.repos:
+            return self.reply(403)
+        if not (path := hub.repos[repo] / name).is_file():
+            return self.reply(404, headers={"X-Error-Code": "EntryNotFound"})
+        about = {"ETag": f'"{_sha256(path, path.stat().st_mtime_ns)}"', "X-Repo-Commit": "c" * 40}
+        if self.command == "HEAD":
+            return self.reply(200, headers=about | {"Content-Length": path.stat().st_size})
+        start = int((self.headers["Range"] or "bytes=0-")[6:-1])
+        body = path.read_bytes()[start:]
+        sent = hub.tamper(body, start) if name.endswith(".safetensors") else body
+        return self.reply(206 if start else 200, sent, about | {"Content-Length": len(body)})
+
+    do_HEAD = do_GET
+
+
+def fake_hub(repos):
+    """Serves folders as repositories and refuses the rest. `tamper` alters the weights sent."""
+    return _running(_Hub, repos=repos, gated=set(), tamper=lambda body, start: body)
+
+
+class _Upstream(_Handler):
+    def do_GET(self):
+        self.reply(200, json.dumps({"data": [{"id": "Qwen2.5-Coder-7B"}]}).encode())
+
+    def do_POST(self):
+        upstream, body = (
+            self.server,
+            json.loads(self.rfile.read(int(self.headers["Content-Length"]))),
+        )
+        upstream.requests.append((self.path, body, self.headers["Authorization"]))
+        if upstream.failure:
+            return self.reply(*upstream.failure)
+        self.reply(200, headers={"Content-Type": "text/event-stream", "Content-Length": None})
+        for text in upstream.script:
+            if text is HANG:
+                select.select([self.connection], [], [], 60)
+                return upstream.hung_up.set()
+            if text is BREAK_OFF:
+                return None
+            choice = {"delta": {"content": text}} if "chat" in self.path else {"text": text}
+            self._event({"choices": [choice]})
+        self._event({"choices": [{"finish_reason": "stop"}]})
+        return self.wfile.write(b"data: [DONE]\n\n")
+
+    def _event(self, payload):
+        with suppress(OSError):
+            self.wfile.write(b"data: " + json.dumps(payload, ensure_ascii=False).encode() + b"\n\n")
+
+
+HANG, BREAK_OFF = object(), object()
+
+
+def fake_upstream():
+    """Streams `script` to every request, or answers with `failure`."""
+    return _running(_Upstream, script=["ok"], failure=None, hung_up=threading.Event())
