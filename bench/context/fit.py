@@ -32,9 +32,10 @@ from indexers.retrieval.view import View
 
 _KEPT_NEGATIVES = 0.2
 _RIDGE = 2.0
-# Showing a definition helps less if the prompt already shows it in use, or if it is only a field.
+# Showing a definition helps less if the prompt already shows it in use, or if its header says
+# little more than its name.
 _WORTH_IF_SEEN = 0.3
-_WORTH_OF_VARIABLE = 0.5
+_WORTH_OF_KIND = {"variable": 0.4, "class": 0.6, "alias": 0.6}
 
 # The evidence, the label and how many examples this one stands for.
 _Example = tuple[dict[str, float], float, float]
@@ -70,7 +71,7 @@ def _labels(task: Task, cursor: Cursor, candidates: list[Candidate]) -> list[flo
         yes
         / max(n_used[each.spelling], 1)
         * (_WORTH_IF_SEEN if "used_in_window" in each.evidence else 1)
-        * (_WORTH_OF_VARIABLE if each.definition.kind == "variable" else 1)
+        * _WORTH_OF_KIND.get(each.definition.kind, 1)
         for each, yes in zip(candidates, used, strict=True)
     ]
 
@@ -117,7 +118,7 @@ def fit(examples: list[_Example]) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Fit the ranking's weights.")
     parser.add_argument("folders", nargs="*", metavar="FOLDER", help="default: tuning")
-    parser.add_argument("--n", type=int, default=150, help="first uses for each folder")
+    parser.add_argument("--n", type=int, default=100, help="first uses for each folder")
     options = parser.parse_args()
     examples: defaultdict[str, list[_Example]] = defaultdict(list)
     for root in roots_for(options.folders, TUNING):

@@ -80,18 +80,23 @@ def main() -> None:
     # Ctrl-C reaches the whole process group, and it is for the parent to act on.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     lower_priority()
+    # sqlite-utils imports these if it can, which would take longer than most updates do.
+    sys.modules.update(dict.fromkeys(("numpy", "pandas")))  # type: ignore[arg-type]
     request = sys.stdin.buffer.readline()
     if not request.endswith(b"\n"):
         return
     root, state_dir, scopes = json.loads(request)
-    threading.Thread(target=_leave_with_parent, daemon=True).start()
+    # On Windows, loading a library can hang while a thread waits on standard input itself.
+    pipe = os.dup(sys.stdin.fileno())
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
+    threading.Thread(target=_leave_with_parent, args=(pipe,), daemon=True).start()
     files = IndexFiles(Path(root), Path(state_dir))
     _send(*update_index(files, scopes, lambda status: _send(status, []), lambda: False))
     os._exit(0)
 
 
-def _leave_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
+def _leave_with_parent(pipe: int) -> None:
+    os.read(pipe, 1)
     os._exit(0)
 
 

@@ -130,6 +130,7 @@ class Gatherer:
             for member in self._resolver.members_of(own_type)[:_MAX_MEMBERS]:
                 if member.kind == "variable" and (member.types or member.value):
                     receivers["self", member.name] = 0.0
+        receivers.update(((name,), 0.1) for name in self._cursor.usual_receivers)
         receivers |= self._nearby
         dotted = {chain[:-1] for chain in self._nearby}
         n_typed = 0
@@ -154,6 +155,7 @@ class Gatherer:
                     n_typed += 1
                     kind = "in_local" if is_local else "in_type" if value.is_type else "in_value"
                     evidence = {kind: 1, f"{kind}_near": nearness, "receiver_busy": busyness}
+                    evidence["receiver_usual"] = chain[-1] in self._cursor.usual_receivers
                     evidence["receiver_dotted"] = nearness * (chain in dotted)
                     self._add_members(holder, f"member of `{spelling}`, in scope", evidence)
                     self._add([holder], f"type of `{spelling}`", {"receiver_type": 1})
@@ -185,8 +187,9 @@ class Gatherer:
         cursor = self._cursor
         receivers = {item.alias.rpartition(".")[2]: 0.1 for item in cursor.outline.imports[:40]}
         receivers |= dict.fromkeys(list(cursor.local_names)[:40], 0.1)
+        receivers |= dict.fromkeys(cursor.usual_receivers, 0.15)
         for chain, nearness in sorted(self._nearby.items(), key=lambda item: item[1])[-60:]:
-            receivers[chain[-1]] = nearness
+            receivers[chain[-1]] = max(nearness, 0.1)
         at_dot = cursor.receiver[-1] if cursor.receiver else None
         if at_dot:
             receivers[at_dot] = 2.0

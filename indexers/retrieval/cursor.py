@@ -8,7 +8,7 @@ from indexers.context import Query
 from indexers.files.secrets import redact
 from indexers.files.skips import MAX_FILE_BYTES
 from indexers.languages import Language
-from indexers.names import IDENTIFIER, receiver_before
+from indexers.names import IDENTIFIER, pairs_in, receiver_before
 from indexers.outline import Definition, Outline, Span, outline_of
 
 _BRACKET_OR_LITERAL = r"""[(\[{}\])]|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'(?!\w)"""
@@ -21,6 +21,7 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _MAX_PARSED_LINES = 3000
 _HEAD_LINES = 300
 _MAX_LINE_CHARS = 2000
+_N_USUAL_RECEIVERS = 16
 
 
 class Cursor:
@@ -48,6 +49,9 @@ class Cursor:
         code = self._code_lines()
         self.uses_above = _count_names(code[: self.line])
         self.uses_below = _count_names(code[self.line + 1 :])
+        # What the file puts before a dot, most often first.
+        receivers = Counter(receiver for receiver, _ in pairs_in("\n".join(code)))
+        self.usual_receivers = [name for name, _ in receivers.most_common(_N_USUAL_RECEIVERS)]
         self.used_in_window = _count_names(code[self.first_visible : self.line])
 
     def is_visible(self, definition: Definition) -> bool:

@@ -148,6 +148,9 @@ class Surroundings:
             evidence["unexported" if is_hidden else "package_private"] = 1
         if definition.kind != "function":
             return
+        if definition.owner and _is_static(definition):
+            evidence["static"] = 1
+            evidence["static_of_named_type"] = "in_import" in evidence or "in_type" in evidence
         parameters = _parameters(definition.header, name)
         if not self._scope_types.isdisjoint(parameters):
             evidence["takes_type_in_scope"] = 1
@@ -156,6 +159,12 @@ class Surroundings:
             evidence["takes_latest_name"] = not self._latest_names.isdisjoint(shared)
         if self._results and any(each[-1] in self._results for each in definition.types):
             evidence["gives_own_result"] = 1
+
+
+def _is_static(method: Definition) -> bool:
+    if method.path.endswith((".py", ".rs")):
+        return "self" not in method.header
+    return "static " in method.header or method.header.startswith("def self.")
 
 
 @lru_cache(maxsize=8192)

@@ -61,10 +61,13 @@ class Resolver:
             block
             for path in self._files_of(definition)
             for block in self._view.definitions_in(path).by_name.get(definition.name, ())
-            if block.kind == "extension"
+            # A Rust `impl`, a reopened Ruby class or a partial C# class can add bases.
+            if block.kind in ("extension", "class")
+            and block != definition
+            and self._language.open_types
         ]
         found = [self._type_named(name, block) for block in blocks for name in block.types]
-        return [base for bases in found for base in bases if base != definition]
+        return [base for bases in found for base in bases if base not in blocks]
 
     def _once(self, key: Hashable, work: Callable[[], Iterable[_Item]]) -> list[_Item]:
         """Remembers answers. A question that leads back to itself gets an empty one."""
@@ -244,6 +247,7 @@ class Resolver:
         view = self._view
         rivals = {each.path for each in view.named(definition.name) if each.kind == "class"}
         paths = view.files_with_members(definition.name)
+        paths.sort(key=lambda path: -shared_depth(path, definition.path))
         # In Ruby a second class of the same name is usually the first, reopened.
         is_ambiguous = len(rivals) > 1 and self._language.family != "ruby"
         if self._language.modules == "folder" or is_ambiguous:
@@ -252,7 +256,7 @@ class Resolver:
             if len(paths) >= MAX_EXTENDING_FILES:
                 paths += self.modules.package_of(definition.path)[:_MAX_FILES]
             paths = [path for path in paths if view.module(path)[0] == module]
-        return list(dict.fromkeys([definition.path, *paths]))
+        return list(dict.fromkeys([definition.path, *paths]))[:_MAX_FILES]
 
     def _members_of(self, target: Target) -> list[Definition]:
         if isinstance(target, Module):

@@ -13,7 +13,7 @@ from indexers.languages.language import Import
 from indexers.outline import Definition, Outline, outline_of
 
 MAX_NAMESAKES = 8
-MAX_EXTENDING_FILES = 24
+MAX_EXTENDING_FILES = 64
 _Value = TypeVar("_Value")
 
 

@@ -258,7 +258,7 @@ def test_flipped_bytes_never_raise(project):
     used = [at for at, byte in enumerate(intact) if byte]
     generator = random.Random(0)
     text = "from cart import *\nfrom pkg.m3 import function_3\nvalue = Cart()\nvalue.size\n$0"
-    for attempt in range(int(os.environ.get('NF',25))):
+    for attempt in range(int(os.environ.get("NF", 25))):
         files_of(project).discard()
         damaged = bytearray(intact)
         for at in generator.sample(used, 20):
@@ -289,6 +289,22 @@ def test_the_index_does_not_index_itself(project):
     write(project.root, {"a.py": ""})
     status = Repositories(project.root / "state").index(project.root)
     assert (status.n_indexed, status.skipped) == (1, {"ignored": 1})
+
+
+def test_processes_with_different_hash_seeds_choose_the_same_context(project, monkeypatch):
+    project.index(MODULES)
+    code = """
+from indexers import Query
+repositories = Repositories(state)
+repositories.index(root)
+text = "from pkg import m1, m2, m3\\ndef function_x(value):\\n    size = value.size\\n    "
+print(repositories.retrieve(Query(text, len(text), str(root / "main.py")), 300, len))
+"""
+    outputs = set()
+    for seed in "12":
+        monkeypatch.setenv("PYTHONHASHSEED", seed)
+        outputs.add(start_python(code, project).communicate()[0])
+    assert len(outputs) == 1 and b"def function_" in outputs.pop()
 
 
 def test_importing_the_package_loads_nothing_heavy(project):

@@ -400,7 +400,7 @@ def test_a_reopened_ruby_class_has_the_members_of_both_files(project):
 
 
 def test_go_methods_are_found_among_many_types_of_one_name(project):
-    files = {f"p{n:02}/c.go": "package p\ntype Client struct{ id int }\n" for n in range(40)}
-    project.index(files | {"p39/m.go": "package p\nfunc (c *Client) Dial() {}\n"})
-    context = project.ask("p39/main.go", "package p\nfunc run(c *Client) {\n\tc.$0\n}")
-    assert urgent(context)["p39/m.go"] == "func (c *Client) Dial()"
+    files = {f"p{n:02}/c.go": "package p\ntype Client struct{ id int }\n" for n in range(80)}
+    project.index(files | {"p79/m.go": "package p\nfunc (c *Client) Dial() {}\n"})
+    context = project.ask("p79/main.go", "package p\nfunc run(c *Client) {\n\tc.$0\n}")
+    assert urgent(context)["p79/m.go"] == "func (c *Client) Dial()"
