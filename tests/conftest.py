@@ -75,7 +75,7 @@ def smol_chat():
 
 @pytest.fixture(scope="session")
 def tiny_fim(smol, tmp_path_factory):
-    """A real vocabulary with FIM markers on tiny weights: its token counts are real, its text not."""
+    """A real vocabulary with FIM markers, on tiny weights. Only its token counts are real."""
     tokenizer = with_fim_markers((smol / "tokenizer.json").read_text(encoding="utf-8"))
     config = CONFIGS["qwen2"] | {"vocab_size": 49152}
     return write_checkpoint(tmp_path_factory.mktemp("fim"), config, tokenizer=tokenizer)

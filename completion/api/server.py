@@ -77,7 +77,7 @@ async def serve(service: Service, listener: socket.socket, started: Callable[[],
     loneliness = _Loneliness(service.settings.exit_after, leaving.set)
     gate = Gate(make_app(service), is_loopback(listener.getsockname()[0]), loneliness.count)
     config = uvicorn.Config(
-        gate,  # type: ignore[arg-type]
+        gate,
         interface="asgi3",
         lifespan="off",
         log_config=None,

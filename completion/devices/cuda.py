@@ -141,8 +141,12 @@ def _describe_card(report: Report) -> None:
 def _missing_libraries(runtime_cuda: str) -> list[str]:
     _preload()
     major = runtime_cuda.partition(".")[0]
+    # What each wheel's provider links against.
+    linked = {"cudart": major, "cublasLt": major, "cublas": major}
+    linked |= {"curand": "10"} if system.LINUX else {}
+    linked |= {"cufft": "11", "cudnn": "9"} if major == "12" else {}
     return [
         name
-        for name in ("cudart", "cublasLt", "cublas")
-        if not system.load_library(f"lib{name}.so.{major}", f"{name}64_{major}.dll")
+        for name, version in linked.items()
+        if not system.load_library(f"lib{name}.so.{version}", f"{name}64_{version}.dll")
     ]

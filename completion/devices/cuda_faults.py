@@ -63,12 +63,12 @@ def _runtime_fault(report: Report, provider: str) -> Finding | None:
     if provider not in facts["providers"]:
         return Finding("wrong-runtime", "This ONNX Runtime was built without CUDA.", setup)
     runtime = int(facts["runtime_cuda"].partition(".")[0] or 0)
-    if capability < (7, 0) or (runtime >= 13 and not has_cuda13_code):
+    if capability < (6, 0) or (runtime >= 13 and not has_cuda13_code):
         return Finding(
             "unsupported-card",
             f"{report.name} has compute capability {capability[0]}.{capability[1]}, which this "
             "ONNX Runtime has no kernels for.",
-            "Use --device webgpu." if capability < (7, 0) else f"{setup} Or use --device webgpu.",
+            "Use --device webgpu." if capability < (6, 0) else f"{setup} Or use --device webgpu.",
         )
     if driver[0] < runtime:
         return Finding(

@@ -1,6 +1,6 @@
 """What probing found out about a device."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from completion.errors import MidlineError
@@ -37,7 +37,7 @@ class Report:
     def from_json(cls, data: dict[str, Any]) -> "Report":
         fault = Finding(**data["fault"]) if data["fault"] else None
         warnings = [Finding(**warning) for warning in data["warnings"]]
-        return cls(**data | {"fault": fault, "warnings": warnings})
+        return replace(cls(**data), fault=fault, warnings=warnings)
 
     def refusal(self) -> MidlineError:
         way_out = "" if self.kind == "cpu" else " To run without this GPU, pass --device cpu."

@@ -55,9 +55,7 @@ class Loader:
             )
             timeout = PROVIDERS[self._supervisor.device].load_timeout
             try:
-                reply = await self._supervisor.ask(
-                    self._request(graph, variant, tokenizer), timeout
-                )
+                reply = await self._supervisor.ask(self.request(graph, variant, tokenizer), timeout)
             except WorkerError as error:
                 reply = {"fault": f"it did not load: {str(error)[:400]}"}
             if not reply["fault"]:
@@ -83,7 +81,7 @@ class Loader:
         )
         return False
 
-    def _request(self, graph: Path, variant: Variant, tokenizer: Tokenizer) -> Message:
+    def request(self, graph: Path, variant: Variant, tokenizer: Tokenizer) -> Message:
         placement, device = self.placement, self.placement.device
         one_token = footprint(placement.network, variant, "cpu", 1, 1)
         return {

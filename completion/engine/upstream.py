@@ -69,7 +69,8 @@ class UpstreamModel(Model):
             pass  # Some servers list nothing and need no name.
 
     async def generate(self, generation: Generation) -> AsyncGenerator[Piece]:
-        stops, n_chars, reported, finish = StopStrings(generation.stop), 0, {}, None
+        stops, n_chars, finish = StopStrings(generation.stop), 0, None
+        reported: dict[str, int] = {}
         sent = spelt_out(generation.prompt) + "".join(each.content for each in generation.messages)
 
         def usage() -> Usage:
@@ -113,8 +114,10 @@ class UpstreamModel(Model):
                 async with aclosing(self._data(response)) as payloads:
                     finish = None
                     async for payload in payloads:
-                        event = ("", finish or "stop", {}) if payload == b"[DONE]" else None
-                        text, reason, counts = event or self._parse(payload)
+                        if payload == b"[DONE]":
+                            yield "", finish or "stop", {}
+                            return
+                        text, reason, counts = self._parse(payload)
                         finish = reason or finish
                         yield text, reason, counts
         except (httpx2.HTTPError, TimeoutError) as error:

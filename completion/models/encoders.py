@@ -64,9 +64,8 @@ def library_encoder(spec: Spec, markers: dict[str, int]) -> Encoder:
     from tokenizers import Tokenizer
 
     plain = spec | {"post_processor": None, "truncation": None, "padding": None}
-    plain["added_tokens"] = [
-        token for token in spec.get("added_tokens", []) if token["content"] not in markers
-    ]
+    words = [token for token in spec.get("added_tokens", []) if token["content"] not in markers]
+    plain["added_tokens"] = words
     normalizers = [step for step in steps(spec.get("normalizer")) if step["type"] != "Prepend"]
     plain["normalizer"] = {"type": "Sequence", "normalizers": normalizers} if normalizers else None
     plain["pre_tokenizer"] = copy.deepcopy(spec.get("pre_tokenizer"))
@@ -76,7 +75,7 @@ def library_encoder(spec: Spec, markers: dict[str, int]) -> Encoder:
             step["prepend_scheme"] = "never"
     compiled = Tokenizer.from_str(json.dumps(plain)).compile()
     # The library numbers added tokens afresh, which leaving out the markers would shift.
-    true_ids = {compiled.token_to_id(each["content"]): each["id"] for each in plain["added_tokens"]}
+    true_ids = {compiled.token_to_id(each["content"]): each["id"] for each in words}
     return lambda text: [
         true_ids.get(token, token) for token in compiled.encode(text, add_special_tokens=False).ids
     ]

@@ -15,6 +15,7 @@ from pathlib import Path
 import httpx2
 import huggingface_hub as hf
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, OfflineModeIsEnabled
+from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from completion.background import Progress
 from completion.errors import MidlineError
@@ -130,7 +131,7 @@ def _transfer_with_retries(remote: RemoteFile, partial: Path, progress: Progress
 
 def _transfer(remote: RemoteFile, partial: Path, progress: Progress) -> None:
     done, label = partial.stat().st_size, f"Downloading {remote.repo} {remote.name}"
-    headers = hf.utils.build_hf_headers() | {"Accept-Encoding": "identity"}
+    headers = build_hf_headers() | {"Accept-Encoding": "identity"}
     if done:
         headers["Range"] = f"bytes={done}-"
     url = hf.hf_hub_url(remote.repo, remote.name, revision=remote.commit)

@@ -17,7 +17,7 @@ def quantize(rows: Array, bits: int, scale_type: np.dtype[Any]) -> tuple[Array, 
     highest, lowest = blocks.max(axis=-1), blocks.min(axis=-1)
     # The extreme value takes the one code that has no opposite.
     scales = (np.where(highest > -lowest, highest, lowest) / -middle).astype(scale_type)
-    codes = (_levels(blocks, scales.astype(np.float32), middle) + middle).astype(np.uint8)
+    codes: Array = (_levels(blocks, scales.astype(np.float32), middle) + middle).astype(np.uint8)
     if bits == 4:
         codes = codes[..., 0::2] | (codes[..., 1::2] << 4)
     return codes, scales

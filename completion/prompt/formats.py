@@ -74,7 +74,7 @@ def _qwen(format: Format, fill: Fill) -> list[Part]:
     hole = _commented(format, Fill(fill.prefix, fill.suffix, fill.middle))
     if not (fill.snippets or fill.path):
         return hole
-    title = [repo, f"{fill.repo_name or 'project'}\n"]
+    title: list[Part] = [repo, f"{fill.repo_name or 'project'}\n"]
     return [*title, *_files(separator, fill), separator, f"{fill.path or 'untitled'}\n", *hole]
 
 
@@ -83,13 +83,13 @@ def _starcoder2(format: Format, fill: Fill) -> list[Part]:
     if not (fill.snippets or fill.path):
         return _commented(format, fill)
     named = Fill(f"{fill.path or 'untitled'}\n{fill.prefix}", fill.suffix, fill.middle)
-    title = [repo, fill.repo_name or "project"]
+    title: list[Part] = [repo, fill.repo_name or "project"]
     return [*title, *_files(separator, fill), separator, *_commented(format, named)]
 
 
 def _mellum(format: Format, fill: Fill) -> list[Part]:
     prefix, suffix, middle, name = map(Marker, format.markers)
-    title = [name, f"{fill.path or 'untitled'}\n"] if fill.snippets or fill.path else []
+    title: list[Part] = [name, f"{fill.path or 'untitled'}\n"] if fill.snippets or fill.path else []
     return [
         *_files(name, fill),
         *title,

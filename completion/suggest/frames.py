@@ -34,10 +34,8 @@ class Frame:
 
     def fill(self, typed: str) -> Fill:
         context, window = self.context, self.window
-        return Fill(
-            *(window.head, window.tail, typed),
-            *(context.path, context.repo_name, context.snippets, self.line_comment),
-        )
+        text, names = (window.head, window.tail, typed), (context.path, context.repo_name)
+        return Fill(*text, *names, context.snippets, self.line_comment)
 
 
 class Frames:

@@ -11,7 +11,7 @@ from completion.engine.priority import Priority
 from completion.errors import BadRequest
 from tests.support.running import generate, service_for
 
-TEXT = "def total(parcels):\n    result = 0\n    for parcel in parcels:\n        result += parcel.value\n"
+TEXT = "def total(parcels):\n    for parcel in parcels:\n        result += parcel.value\n"
 
 
 @pytest.fixture
@@ -94,7 +94,7 @@ async def test_completion_preempts_chat(service, model):
     completion = asyncio.create_task(generate(model, TEXT, 4))
     done, _ = await asyncio.wait([chat, completion], return_when=asyncio.FIRST_COMPLETED)
     assert done == {completion}
-    assert (await chat)[1].usage.prompt_tokens > 2000
+    assert (await chat)[1].usage.prompt_tokens > 1500
 
 
 async def test_stop_strings_end_the_text_and_are_left_out(model):

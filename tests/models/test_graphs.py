@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from completion.engine.worker.canary import divergence
+from completion.engine.worker.canary import divergence, run_canary
 from completion.errors import MidlineError
 from completion.models.graph_cache import ensure_graph
 from completion.models.graphs import read_network
@@ -43,8 +43,6 @@ def test_fp32_logits_match_transformers(tiny_models, name, attention):
         (Variant(None, "fp16", "plain"), 0.001),
         (Variant(8, int8_compute=True), 0.02),
         (Variant(8, "fp16"), 0.02),
-        (Variant(4, int8_compute=True), 1.0),
-        (Variant(4, "fp16", "plain"), 1.0),
     ],
     ids=lambda value: getattr(value, "key", ""),
 )
@@ -52,6 +50,15 @@ def test_fp32_logits_match_transformers(tiny_models, name, attention):
 def test_smaller_precisions_stay_close(tiny_models, name, variant, limit):
     logits = probe_logits(runner_for(tiny_models[name], variant))
     assert np.mean(list(map(divergence, RECORDED[name], logits))) < limit
+
+
+@pytest.mark.parametrize("variant", [Variant(4, int8_compute=True), Variant(4, "fp16", "plain")])
+@pytest.mark.parametrize("name", CONFIGS)
+def test_int4_graphs_compute_what_numpy_does_from_the_same_weights(tiny_models, name, variant):
+    """Random weights lose too much at 4 bits to be compared with the recording."""
+    folder = tiny_models[name]
+    graph = ensure_graph(folder, variant, Tokenizer(folder))
+    assert max(run_canary(runner_for(folder, variant), graph, [0, 1], [0, 0]).values()) < 0.03
 
 
 def test_shards_give_the_same_model(tmp_path):
@@ -106,7 +113,8 @@ from completion.models.tokenizer import Tokenizer
 from completion.models.variant import Variant
 folder, process, seen = pathlib.Path(sys.argv[1]), psutil.Process(), []
 before = process.memory_info().rss
-ensure_graph(folder, Variant(8), Tokenizer(folder), lambda *_: seen.append(process.memory_info().rss))
+watch = lambda *_: seen.append(process.memory_info().rss)
+ensure_graph(folder, Variant(8), Tokenizer(folder), watch)
 print(max(seen) - before, "torch" in sys.modules or "onnxruntime" in sys.modules)
 """
     grown, heavy = subprocess.check_output([sys.executable, "-c", script, tmp_path]).split()

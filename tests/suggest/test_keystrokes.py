@@ -44,11 +44,10 @@ async def test_without_the_anchor_every_keystroke_pays_for_the_suffix(tiny_fim, 
         assert min(await prefill_costs(service, real_sources[:1], n_lines=1)) > 200
 
 
-LIBRARY = '''def tariff_for_parcel(weight_grams, postal_zone):
-    """The price of sending one parcel."""
+LIBRARY = """def tariff_for_parcel(weight_grams, postal_zone):
     return weight_grams * postal_zone
-'''
-CALLER = "import shipping\n\n\ndef price(weight_grams, postal_zone):\n    return shipping."
+"""
+CALLER = "import shipping\n\n\ndef checkout(weight_grams, postal_zone):\n    return shipping."
 
 
 async def test_the_real_model_calls_a_function_that_only_another_file_defines(smol, tmp_path):
@@ -69,10 +68,12 @@ async def test_the_real_model_calls_a_function_that_only_another_file_defines(sm
         assert (rest.text, rest.from_memory) == (informed.text[4:], True)
 
 
-async def test_a_definition_found_missing_arrives_warm_from_the_background(tiny_fim, tmp_path):
+@pytest.mark.parametrize("fast", [False, True], ids=["in the background", "at once"])
+async def test_a_definition_found_missing_arrives(tiny_fim, tmp_path, fast):
     (tmp_path / "shipping.py").write_text(LIBRARY)
     async with service_for(tiny_fim, max_tokens=2) as service:
         service.repositories.index(tmp_path)
+        service.suggester.model.prefill_speed = 50_000 if fast else 400
 
         async def typed(text):
             request = SuggestRequest(
@@ -83,7 +84,7 @@ async def test_a_definition_found_missing_arrives_warm_from_the_background(tiny_
             return "def tariff_for_parcel" in spelt_out(made.prompt), made.usage.prefilled_tokens
 
         assert not (await typed("y = "))[0]
-        assert not (await typed("y = tariff_for_parcel("))[0], "the warm prompt answers first"
+        assert (await typed("y = tariff_for_parcel("))[0] == fast
         has_definition, n_prefilled = await typed("y = tariff_for_parcel(1")
         assert has_definition
         assert n_prefilled <= 8

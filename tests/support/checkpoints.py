@@ -20,8 +20,8 @@ QWEN_MARKERS = [
 ]
 MARKERS = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", *QWEN_MARKERS]
 CHAT_TEMPLATE = (
-    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content | trim }}<|im_end|>\n{% endfor %}"
-    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content | trim }}<|im_end|>\n"
+    "{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
 )
 N_TOKENS = 320
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
+from itertools import product
 from pathlib import Path
 from tempfile import mkstemp
 
@@ -14,10 +15,17 @@ import httpx2
 import psutil
 import pytest
 
+from completion.background import no_progress
 from completion.devices import PROVIDERS
+from completion.devices.plan import Placement
+from completion.devices.report import Report
+from completion.engine.loading import Loader
 from completion.engine.model import Generation
+from completion.engine.supervisor import Supervisor
 from completion.engine.worker.hosted import open_runner
 from completion.models.graph_cache import ensure_graph
+from completion.models.graphs import read_network
+from completion.models.sources import Source
 from completion.models.tokenizer import Tokenizer
 from completion.service import Service
 from completion.settings import Settings
@@ -150,3 +158,22 @@ def serving(*flags, env=None, ready=True, command=MIDLINE, cwd=None):
         process.wait()
         os.close(handle)
         Path(log_path).unlink()
+
+
+async def load_each(device, folders, variants, python=None):
+    """Loads every graph into one real worker, and yields what the worker says of each."""
+    supervisor = Supervisor(device, timeout=300)
+    supervisor.python = python or supervisor.python
+    try:
+        report = Report.from_json((await supervisor.ask({"op": "inspect"}))["report"])
+        assert report.fault is None
+        for folder, variant in product(folders, variants):
+            source, tokenizer = Source(folder.name, folder), Tokenizer(folder)
+            placed = Placement(
+                "completion", source, read_network(folder), report, [variant], 128, 1
+            )
+            graph = ensure_graph(folder, variant, tokenizer)
+            request = Loader(placed, supervisor, 2, no_progress).request(graph, variant, tokenizer)
+            yield f"{folder.name} {variant.key}", report, await supervisor.ask(request)
+    finally:
+        await supervisor.close()

@@ -52,7 +52,9 @@ class Scheduler:
         peers = [e for e in running if (e.priority, e.model) == (first.priority, first.model)]
         hosted = self.models[first.model]
         waiting = {each: self._rewind(each) for each in peers}
-        decoding = [each for each in peers if waiting[each] == 1 and not each.draft]
+        decoding = [
+            each for each in peers if waiting[each] == 1 and each.max_tokens and not each.draft
+        ]
         prefilling = [each for each in peers if each not in decoding]
         # Taking turns keeps a long prompt from stalling those who are being answered.
         self._decoded_last = bool(decoding) and not (prefilling and self._decoded_last)

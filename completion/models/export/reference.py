@@ -31,7 +31,9 @@ class Reference:
 
     def _project(self, x: Array, matrix: Matrix) -> Array:
         flat = x.reshape(-1, matrix.n_in)
-        result = np.concatenate([flat @ piece for piece in self._weights.columns(matrix)], -1)
+        result: Array = np.concatenate(
+            [flat @ piece for piece in self._weights.columns(matrix)], -1
+        )
         if matrix.bias:
             result += self._weights.floats(f"{matrix.name}.bias")
         self._advance(matrix)

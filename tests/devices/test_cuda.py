@@ -1,0 +1,138 @@
+"""The real CUDA provider over stand-in drivers."""
+
+import json
+
+import pytest
+
+from completion.devices.cuda_faults import diagnose
+from completion.devices.report import Report
+from completion.models.variant import Variant
+from tests.devices.conftest import with_libraries
+from tests.support.running import load_each, midline, serving
+from tests.support.servers import fake_hub
+
+EVERY_VARIANT = [Variant(bits, floats) for bits in (None, 8, 4) for floats in ("fp16", "bf16")]
+EVERY_VARIANT += [Variant(bits, "fp32", "plain") for bits in (None, 4)]
+
+
+@pytest.mark.parametrize("wheel", ["cuda13", "cuda12"])
+async def test_the_provider_has_a_kernel_for_every_node_of_every_graph(
+    request, wheel, tiny_models, monkeypatch, tmp_path
+):
+    found = request.getfixturevalue(wheel)
+    python, folders = found[1:] if wheel == "cuda12" else (None, found)
+    for name, value in (with_libraries(*folders) | {"REPLAYED": tmp_path / "replayed"}).items():
+        monkeypatch.setenv(name, str(value))
+    async for graph, _, reply in load_each("cuda", tiny_models.values(), EVERY_VARIANT, python):
+        assert list(reply["nodes"]) == ["CUDAExecutionProvider"], graph
+        assert reply["fault"], "kernels that do nothing must not pass the canary"
+    assert (tmp_path / "replayed").exists(), "decoding must go through a CUDA graph"
+
+
+async def test_a_worker_runs_from_the_cuda12_runtime(cuda12, tiny_models):
+    variants = [Variant(None), Variant(8, int8_compute=True), Variant(4, int8_compute=True)]
+    async for graph, report, reply in load_each("cpu", tiny_models.values(), variants, cuda12[1]):
+        assert report.facts["wheels"] == ["onnxruntime-gpu 1.26.0"]
+        assert reply["fault"] is None, graph
+
+
+def doctor(tiny, env):
+    flags = "--device", "cuda", "--model", tiny, "--chat-model", "none"
+    done = midline("doctor", "--json", *flags, env=env)
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["ok"]) == (1, False)
+    return report["devices"][0], report["error"]
+
+
+@pytest.mark.parametrize(
+    ("driver_says", "code", "fix"),
+    [
+        ({"CUINIT": "500"}, "cuinit-failed", "Container Toolkit 1.14.4"),
+        ({"DRIVER": "12070"}, "driver-too-old", "midline setup cuda12"),
+        ({"CARD": "61"}, "unsupported-card", "midline setup cuda12"),
+        ({"CARD": "35"}, "unsupported-card", "--device webgpu"),
+        ({}, "missing-libraries", "midline setup cuda`"),
+    ],
+)
+def test_doctor_tells_driver_faults_apart(cuda13, tiny, driver_says, code, fix):
+    cuda, error = doctor(tiny, with_libraries(cuda13[0]) | driver_says)
+    assert cuda["fault"]["code"] == code
+    assert fix in error
+    assert "--device cpu" in error
+
+
+def test_doctor_finds_compat_libraries_on_the_path(cuda13, tiny, tmp_path):
+    (tmp_path / "compat").symlink_to(cuda13[0])
+    cuda, error = doctor(tiny, with_libraries(tmp_path / "compat") | {"CUINIT": "803"})
+    assert cuda["fault"]["code"] == "compat-libraries"
+    assert "LD_LIBRARY_PATH" in error
+
+
+def test_doctor_finds_a_container_without_access(cuda13, tiny, tmp_path):
+    (tmp_path / "libcuda.so.1").symlink_to(cuda13[0] / "libcuda.so.1")
+    (tmp_path / "nvidia-smi").touch(0o755)
+    docker = {"container": "docker", "NVIDIA_VISIBLE_DEVICES": "all", "CUINIT": "100"}
+    cuda, error = doctor(tiny, with_libraries(tmp_path) | docker)
+    assert cuda["fault"]["code"] == "container-without-gpu"
+    assert "--gpus all" in error
+
+
+@pytest.mark.parametrize(("card_on_bus", "code"), [(False, "no-gpu"), (True, "no-driver")])
+def test_no_gpu_is_told_from_no_driver(card_on_bus, code):
+    absent = [
+        "compat_folders",
+        "cuinit",
+        "nvidia_smi",
+        "wsl",
+        "container",
+        "NVIDIA_VISIBLE_DEVICES",
+    ]
+    report = Report("cuda", facts=dict.fromkeys(absent) | {"card_on_bus": card_on_bus})
+    diagnose(report, "CUDAExecutionProvider")
+    assert report.fault.code == code
+
+
+def test_doctor_finds_clashing_wheels_and_still_generates(tiny, tmp_path):
+    (other := tmp_path / "onnxruntime_directml-1.24.0.dist-info").mkdir()
+    (other / "METADATA").write_text("Name: onnxruntime-directml\nVersion: 1.24.0\n")
+    flags = "--model", tiny, "--chat-model", "none", "--device", "cpu"
+    done = midline("doctor", *flags, env={"PYTHONPATH": str(tmp_path)})
+    assert "[clashing-wheels]" in done.stdout
+    assert "Generated at" in done.stdout
+    assert done.returncode == 0
+
+
+def test_a_named_device_fails_before_any_download(cuda13, tiny, home):
+    with fake_hub({"acme/tiny": tiny}) as hub:
+        env = with_libraries(cuda13[0]) | {"CUINIT": "500", "HF_ENDPOINT": hub.url}
+        done = midline("serve", "--port", 0, "--device", "cuda", "--model", "acme/tiny", env=env)
+    assert done.returncode == 1
+    assert "nvidia-smi works, but CUDA does not start" in done.stderr
+    assert hub.requests == []
+
+
+def test_auto_says_why_it_passed_over_a_gpu(cuda13, tiny):
+    env = with_libraries(cuda13[0]) | {"DRIVER": "12040"}
+    with serving("--model", tiny, "--chat-model", "none", env=env) as server:
+        health, log = server.health(), server.log
+    assert health["device"] != "cuda"
+    assert "Not using cuda: The driver supports CUDA 12.4" in health["notes"][0]
+    assert "midline setup cuda12" in log
+
+
+def test_after_setup_the_old_driver_is_accepted(cuda12, tiny):
+    home, _, folders = cuda12
+    cuda, _ = doctor(
+        tiny, with_libraries(*folders) | {"DRIVER": "12040", "MIDLINE_HOME": str(home)}
+    )
+    assert cuda["facts"]["runtime"] == "1.26.0"
+    # The stand-in cannot multiply, which the probe's last step notices.
+    assert cuda["fault"]["code"] == "runtime-failed"
+    assert "came out wrong" in cuda["fault"]["cause"]
+
+
+def test_a_failed_setup_changes_nothing(home):
+    done = midline("setup", "cuda", "--wheel", home / "onnxruntime_gpu-9-py3-none-any.whl")
+    assert done.returncode == 1
+    assert "Setup failed and changed nothing" in done.stderr
+    assert not list(home.glob("runtimes/*/"))

@@ -1,0 +1,61 @@
+"""The invariants of docs/architecture.md that a program can check."""
+
+import ast
+import subprocess
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+from completion.settings import Settings, flag_of
+
+ROOT = Path(__file__).parents[1]
+# A module may import from its own layer and those after it.
+LAYERS = [
+    "__main__",
+    "cli",
+    "api diagnosis evaluation",
+    "service",
+    "suggest chat",
+    "prompt engine",
+    "devices",
+    "models",
+]
+RANKS = {name: rank for rank, layer in enumerate(LAYERS) for name in layer.split()}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_imports_point_one_way():
+    for path in (ROOT / "completion").rglob("*.py"):
+        own = RANKS.get(path.relative_to(ROOT).with_suffix("").parts[1], len(LAYERS))
+        for name in imports(path):
+            if name.startswith("completion."):
+                assert RANKS.get(name.split(".")[1], len(LAYERS)) >= own, f"{path} imports {name}"
+            if name.partition(".")[0] in ("litestar", "pygls", "lsprotocol"):
+                assert own == RANKS["api"], f"{path} has wire types"
+    for path in (ROOT / "indexers").rglob("*.py"):
+        assert not [name for name in imports(path) if name.startswith("completion")], path
+
+
+def test_the_worker_needs_only_numpy_and_the_runtime():
+    code = """
+import sys, numpy, onnxruntime
+before = set(sys.modules)
+from completion.engine.worker import main, canary, shared_cache, slot_buffers
+print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
+"""
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert loaded - {"numpy"} == {"completion"}
+
+
+def test_every_setting_is_in_the_manual():
+    manual = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
+    for setting in fields(Settings):
+        default = setting.metadata.get("default")
+        assert f"| `{flag_of(setting.name)}` | {f'`{default}`' if default else ''}" in manual
