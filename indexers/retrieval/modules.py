@@ -7,6 +7,7 @@ from indexers.languages import Language
 from indexers.retrieval.view import View
 
 _MAX_PARTS = 12
+_MAX_TRIED = 20
 
 
 class Modules:
@@ -81,12 +82,14 @@ class Modules:
 
     def _by_ending(self, parts: list[str], importer: str) -> list[str]:
         ending = "/".join(parts)
-        found = [
+        nearest_first = sorted(
             (-shared_depth(path, importer), len(module), module)
             for module, path in self._view.modules(ending, by_ending=True)
-            if not self._is_python_package(module.removesuffix(ending).rstrip("/"))
-        ]
-        return self._exactly(min(found)[2]) if found else []
+        )
+        for _, _, module in nearest_first[:_MAX_TRIED]:
+            if not self._is_python_package(module.removesuffix(ending).rstrip("/")):
+                return self._exactly(module)
+        return []
 
     def _is_python_package(self, folder: str) -> bool:
         """Inside a package, `import json` does not mean the json.py next door."""
