@@ -6,7 +6,7 @@ from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin
 
 from completion import __version__
-from completion.api.http import chat, completions, status
+from completion.api.http import assist, chat, completions, status
 from completion.api.http.gate import MAX_BODY_BYTES
 from completion.api.http.replies import JsonRequest, error_response
 from completion.api.lsp.socket import lsp
@@ -15,7 +15,15 @@ from completion.service import Service
 
 def make_app(service: Service) -> Litestar:
     return Litestar(
-        [status.health, status.models, completions.completions, chat.chat_completions, lsp],
+        [
+            status.health,
+            status.models,
+            completions.completions,
+            chat.chat_completions,
+            assist.chat,
+            assist.edit,
+            lsp,
+        ],
         state=State({"service": service}, deep_copy=False),
         request_class=JsonRequest,
         request_max_body_size=MAX_BODY_BYTES,

@@ -9,6 +9,8 @@ from completion.engine.model import LOCAL_USER, Generation, Message, Model, Piec
 from completion.engine.priority import Priority
 
 DEFAULT_MAX_TOKENS = 1024
+# About what a template wraps around each message.
+TOKENS_A_TURN = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +20,8 @@ class ChatRequest:
     sampling: Sampling = field(default_factory=Sampling)
     stop: tuple[str, ...] = ()
     user: str = LOCAL_USER
+    # Put in the model's mouth, and not repeated in the stream. An upstream does without.
+    opening: str = ""
 
 
 class Chat:
@@ -32,6 +36,12 @@ class Chat:
             self._template = ChatTemplate(self.model.tokenizer, self.model.name)
         return self._template
 
+    def size(self, messages: Sequence[Message]) -> int:
+        """The tokens in the prompt for these messages, once `template` has been awaited."""
+        if self._template and self.model.tokenizer:
+            return len(self.model.tokenizer.encode_prompt(self._template.render(messages)))
+        return sum(self.model.count(each.content) + TOKENS_A_TURN for each in messages)
+
     async def stream(self, request: ChatRequest) -> AsyncGenerator[Piece]:
         generation = Generation(
             prompt=(),
@@ -42,7 +52,10 @@ class Chat:
             priority=Priority.CHAT,
         )
         if template := await self.template():
-            generation = replace(generation, prompt=template.render(request.messages))
+            prompt = template.render(request.messages)
+            if request.opening:
+                prompt.append(request.opening)
+            generation = replace(generation, prompt=prompt)
         else:
             generation = replace(generation, messages=request.messages)
         async with aclosing(self.model.generate(generation)) as pieces:

@@ -1,22 +1,30 @@
-"""LSP on standard input and output, passed to and from a server's WebSocket."""
+"""LSP on standard input and output, passed to and from a server's WebSocket.
+
+The bridge outlives the server. It reconnects at the editor's next request, never sooner, so a
+server that was told to stop stays stopped while nobody types.
+"""
 
 import contextlib
 import json
-import os
 import queue
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 from urllib.parse import urlsplit
 
 from websockets.exceptions import ConnectionClosed, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
 from completion.addresses import is_loopback
+from completion.api.lsp.replay import REPLAY_ID, Json, Session
+from completion.api.lsp.stdio import Editor, fields_of
 from completion.errors import MidlineError
 
-_REQUEST_FAILED, _ERROR_MESSAGE = -32803, 1
+# After a failure that is likely to repeat, keystrokes do not each start a server.
+_RETRY_SECONDS = 5
 
 
 def socket_url(url: str) -> str:
@@ -30,34 +38,132 @@ def socket_url(url: str) -> str:
 
 def bridge(find_server: Callable[[], str], last_complaint: Callable[[], str]) -> int:
     """Returns the exit status that LSP prescribes. A failure is told to the editor as well."""
-    editor = _Editor()
-    try:
-        server = _connect(socket_url(find_server()))
-    except MidlineError as error:
-        editor.refuse(str(error))
-        raise
-    endings: queue.SimpleQueue[str] = queue.SimpleQueue()
+    return _Bridge(find_server, last_complaint).run()
 
-    def upward() -> None:
+
+class _Bridge:
+    """Threads only read; `run` handles what they read, one event at a time."""
+
+    def __init__(self, find_server: Callable[[], str], last_complaint: Callable[[], str]) -> None:
+        self._find_server, self._last_complaint = find_server, last_complaint
+        self._editor, self._session = Editor(), Session()
+        self._events: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._server: ClientConnection | None = None
+        self._trouble, self._retry_at = "", 0.0
+        self._shut_down = self._exited = False
+
+    def run(self) -> int:
+        try:
+            self._open()
+        except MidlineError as error:
+            # The answer to `initialize` is where an editor shows why a server did not start.
+            first = {} if sys.stdin.isatty() else fields_of(next(self._editor.messages(), b""))
+            if "id" in first:
+                self._editor.fail(first["id"], str(error))
+            raise
+        threading.Thread(target=self._read_editor, daemon=True).start()
+        while not self._exited and (handle := self._events.get()):
+            handle()
+        return int(self._exited and not self._shut_down)
+
+    def _open(self) -> None:
+        url = socket_url(self._find_server())
+        try:
+            self._server = _connect(url)
+        except MidlineError as error:
+            raise MidlineError(self._last_complaint() or str(error)) from error
+        threading.Thread(target=self._read_server, args=[self._server], daemon=True).start()
+
+    def _read_editor(self) -> None:
+        for body in self._editor.messages():
+            self._events.put(partial(self._from_editor, body))
+        self._events.put(None)
+
+    def _read_server(self, server: ClientConnection) -> None:
         with contextlib.suppress(ConnectionClosed):
-            for message in editor.messages():
-                server.send(message.decode(errors="replace"))
-            if not editor.exited:
-                endings.put("editor")
-
-    def downward() -> None:
-        with contextlib.suppress(ConnectionClosed, BrokenPipeError):
             for frame in server:
-                editor.send(frame.encode() if isinstance(frame, str) else frame)
-        endings.put("server")
+                body = frame.encode() if isinstance(frame, str) else frame
+                self._events.put(partial(self._from_server, body))
+        self._events.put(self._lost)
 
-    for direction in (upward, downward):
-        threading.Thread(target=direction, daemon=True).start()
-    if endings.get() == "server" and not editor.exited:
-        message = f"The Midline server went away. {last_complaint()}".strip()
-        editor.show(message)
-        raise MidlineError(message)
-    return int(editor.exited and not editor.shut_down)
+    def _from_editor(self, body: bytes) -> None:
+        message = fields_of(body)
+        method = message.get("method")
+        self._shut_down |= method == "shutdown"
+        self._exited = method == "exit"
+        is_request = "id" in message and "method" in message
+        # Editors ask for code actions whenever the cursor moves; that is no reason to start one.
+        needs_server = is_request and method != "textDocument/codeAction" and not self._shut_down
+        if needs_server and not self._server:
+            self._reconnect()
+        if self._server or not is_request:
+            self._session.editor_said(message)
+            self._send(body.decode(errors="replace"))
+        else:
+            self._answer_alone(message["id"], method)
+
+    def _from_server(self, body: bytes) -> None:
+        if (message := fields_of(body)).get("id") != REPLAY_ID:
+            self._session.server_said(message)
+            self._editor.send(body)
+
+    def _send(self, text: str) -> None:
+        # The reading thread reports a closed connection.
+        with contextlib.suppress(ConnectionClosed):
+            if self._server:
+                self._server.send(text)
+
+    def _lost(self) -> None:
+        self._server = None
+        if complaint := self._last_complaint():
+            self._failed(f"The Midline server stopped. {complaint}")
+        else:
+            self._offline("The Midline server went away. It is reconnected when next needed.")
+        unanswered, unfinished = self._session.abandon()
+        for request_id, method in unanswered.items():
+            self._answer_alone(request_id, method)
+        for token in unfinished:
+            self._editor.notify("$/progress", {"token": token, "value": {"kind": "end"}})
+        if "initialize" in unanswered.values():
+            raise MidlineError(self._trouble)
+
+    def _reconnect(self) -> None:
+        if time.monotonic() < self._retry_at:
+            return
+        try:
+            self._open()
+        except MidlineError as error:
+            self._failed(str(error))
+            return
+        for message in self._session.replay():
+            self._send(json.dumps({"jsonrpc": "2.0", **message}))
+
+    def _failed(self, trouble: str) -> None:
+        self._retry_at = time.monotonic() + _RETRY_SECONDS
+        if trouble != self._trouble:
+            self._editor.notify("window/showMessage", {"type": 1, "message": trouble})
+        self._offline(trouble)
+
+    def _offline(self, trouble: str) -> None:
+        self._trouble = trouble
+        if self._session.wants_status:
+            self._editor.notify("midline/status", self._status())
+
+    def _status(self) -> Json:
+        return {"status": "offline", "problems": [self._trouble]}
+
+    def _answer_alone(self, request_id: object, method: object) -> None:
+        """What editors ask unprompted gets an empty answer, not an error at every key."""
+        quiet: dict[str, object] = {
+            "shutdown": None,
+            "textDocument/inlineCompletion": {"items": []},
+            "textDocument/codeAction": [],
+            "midline/status": self._status(),
+        }
+        if isinstance(method, str) and method in quiet:
+            self._editor.answer(request_id, quiet[method])
+        else:
+            self._editor.fail(request_id, self._trouble)
 
 
 def _connect(url: str) -> ClientConnection:
@@ -69,50 +175,3 @@ def _connect(url: str) -> ClientConnection:
         raise MidlineError(
             f"Cannot reach a Midline server at {url} ({error}). Check that it is running."
         ) from error
-
-
-class _Editor:
-    def __init__(self) -> None:
-        self._input: BinaryIO = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
-        self.shut_down = self.exited = False
-
-    def messages(self) -> Iterator[bytes]:
-        length = 0
-        while not self.exited and (line := self._input.readline()):
-            name, _, value = line.partition(b":")
-            if name.lower() == b"content-length" and value.strip().isdigit():
-                length = int(value)
-            elif not line.strip():
-                body, length = self._input.read(length), 0
-                method = _fields(body).get("method") if len(body) < 256 else None
-                self.shut_down, self.exited = (
-                    self.shut_down or method == "shutdown",
-                    method == "exit",
-                )
-                yield body
-
-    def send(self, body: bytes) -> None:
-        sys.stdout.buffer.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
-        sys.stdout.buffer.flush()
-
-    def show(self, message: str) -> None:
-        self._send_json(
-            method="window/showMessage", params={"type": _ERROR_MESSAGE, "message": message}
-        )
-
-    def refuse(self, message: str) -> None:
-        """Answers `initialize`, which is where an editor shows why a server did not start."""
-        if not sys.stdin.isatty() and "id" in (first := _fields(next(self.messages(), b""))):
-            self._send_json(id=first["id"], error={"code": _REQUEST_FAILED, "message": message})
-
-    def _send_json(self, **fields: object) -> None:
-        with contextlib.suppress(BrokenPipeError):
-            self.send(json.dumps({"jsonrpc": "2.0", **fields}).encode())
-
-
-def _fields(body: bytes) -> dict[str, Any]:
-    try:
-        parsed = json.loads(body)
-    except (ValueError, RecursionError):
-        return {}
-    return parsed if isinstance(parsed, dict) else {}

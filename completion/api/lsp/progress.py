@@ -3,10 +3,11 @@
 from itertools import count
 from pathlib import Path
 
+import msgspec
 from lsprotocol import types
 
 from completion.api.health import health_of
-from completion.api.lsp.protocol import Server
+from completion.api.lsp.protocol import STATUS_METHOD, Server
 from completion.service import Service
 
 
@@ -16,6 +17,15 @@ class ProgressReporter:
         self._tokens: dict[str, str] = {}
         self._numbers = count(1)
         self._told: set[str] = set()
+        self._wants_status = False
+        self._last_status: object = None
+
+    def greet(self, params: types.InitializeParams) -> None:
+        options = params.initialization_options
+        self._wants_status = isinstance(options, dict) and options.get("statusUpdates") is True
+
+    def status(self) -> object:
+        return msgspec.to_builtins(health_of(self._service, self._local))
 
     def update(self) -> None:
         health = health_of(self._service, self._local)
@@ -24,6 +34,12 @@ class ProgressReporter:
                 warning = types.ShowMessageParams(types.MessageType.Warning, f"Midline: {problem}")
                 self._server.window_show_message(warning)
         self._told = set(health.problems)
+        if self._wants_status:
+            # Such a client draws progress itself.
+            if (status := msgspec.to_builtins(health)) != self._last_status:
+                self._last_status = status
+                self._server.protocol.notify(STATUS_METHOD, status)
+            return
 
         busy = {
             f"Indexing {Path(index['root']).name}": 100

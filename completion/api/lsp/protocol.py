@@ -10,12 +10,15 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
+from pygls.protocol.json_rpc import JsonRPCRequestMessage
 
 from completion import __version__
 from completion.api.lsp.documents import Documents
 from completion.background import log
 
 STREAM_METHOD = "midline/streamInlineCompletion"
+CHAT_METHOD, EDIT_METHOD, STATUS_METHOD = "midline/chat", "midline/edit", "midline/status"
+_PLAIN_METHODS = (CHAT_METHOD, EDIT_METHOD, STATUS_METHOD)
 _ERRORS = types.ErrorCodes
 
 
@@ -85,6 +88,14 @@ class Protocol(LanguageServerProtocol):
             error = types.ResponseError(error.code, "Midline hit a bug; see the server's log.")
         super()._send_response(msg_id, result, error)
 
+    def structure_message(self, data: dict[str, Any]) -> Any:
+        if "id" in data and (method := data.get("method")) in _PLAIN_METHODS:
+            # Left as JSON, to be checked by the same types as over HTTP.
+            return JsonRPCRequestMessage(
+                id=data["id"], method=method, jsonrpc="2.0", params=data.get("params")
+            )
+        return super().structure_message(data)  # type: ignore[no-untyped-call]
+
     def get_message_type(self, method: str) -> type[Any] | None:
         return StreamRequest if method == STREAM_METHOD else super().get_message_type(method)
 
@@ -106,6 +117,16 @@ class Protocol(LanguageServerProtocol):
     def lsp_exit(self, *args: Any) -> None:  # type: ignore[override]
         """Ends this connection; pygls would end the process."""
         self.exited = True
+
+    @lsp_method(types.WORKSPACE_EXECUTE_COMMAND)
+    async def lsp_workspace__execute_command(  # type: ignore[override]
+        self, params: types.ExecuteCommandParams
+    ) -> Any:
+        """pygls' own never answers for a command that fails or is cancelled."""
+        if not (command := self.fm.commands.get(params.command)):
+            message = f"Midline has no command {params.command}."
+            raise JsonRpcException(message, _ERRORS.InvalidParams.value)
+        return await command(*params.arguments or ())
 
     @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
     def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:

@@ -11,9 +11,11 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 
 from completion.api.http.gate import is_local
+from completion.api.lsp.actions import add_code_actions
+from completion.api.lsp.assist import Assistance
 from completion.api.lsp.completion import InlineCompletions
 from completion.api.lsp.progress import ProgressReporter
-from completion.api.lsp.protocol import Server
+from completion.api.lsp.protocol import STATUS_METHOD, Server
 from completion.service import Service
 
 
@@ -54,10 +56,18 @@ def _add_features(
     server: Server, service: Service, reporter: ProgressReporter, local: bool
 ) -> None:
     completions = InlineCompletions(server, service, local)
+    assistance = Assistance(server, service, local)
+    add_code_actions(server, service, assistance)
+
+    # pygls would pass the server itself to a first parameter typed `object`.
+    @server.feature(STATUS_METHOD)
+    def status(params: Any) -> object:
+        return reporter.status()
 
     @server.feature(types.INITIALIZE)
     def initialize(params: types.InitializeParams) -> None:
         completions.greet(params)
+        reporter.greet(params)
 
     @server.feature(types.INITIALIZED)
     def initialized(params: types.InitializedParams) -> None:
@@ -67,7 +77,7 @@ def _add_features(
         reporter.update()
 
     @server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
-    def index_folders(params: object) -> None:
+    def index_folders(params: Any) -> None:
         # A remote client's paths mean nothing here, and must never be read.
         uris = [folder.uri for folder in server.workspace.folders.values()] if local else []
         for uri in uris or [server.workspace.root_uri or ""] * local:
@@ -78,7 +88,9 @@ def _add_features(
     @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
     def changed(params: types.DidChangeTextDocumentParams) -> None:
         completions.outdate(params.text_document.uri)
+        assistance.outdate(params.text_document.uri)
 
     @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
     def closed(params: types.DidCloseTextDocumentParams) -> None:
         completions.outdate(params.text_document.uri)
+        assistance.outdate(params.text_document.uri)

@@ -1,0 +1,94 @@
+"""Explain, document and fix as standard code actions, for editors with no Midline plugin."""
+
+from typing import Any
+
+from lsprotocol import types
+
+from completion.api.http.assist_wire import Json, Turn
+from completion.api.lsp.assist import Assistance, ChatParams, EditParams, parsed
+from completion.api.lsp.protocol import Server
+from completion.chat import tasks
+from completion.service import Service
+
+_EXPLAIN, _DOCUMENT, _FIX = "midline.explain", "midline.document", "midline.fix"
+_REWRITE, _QUICK_FIX = types.CodeActionKind.RefactorRewrite, types.CodeActionKind.QuickFix
+
+
+def add_code_actions(server: Server, service: Service, assistance: Assistance) -> None:
+    @server.feature(types.TEXT_DOCUMENT_CODE_ACTION)
+    def offer(params: types.CodeActionParams) -> list[types.CodeAction]:
+        document = server.protocol.documents.get(params.text_document.uri)
+        if document is None or "chat" not in service.engine.models:
+            return []
+        return _actions(params, document.version)
+
+    @server.command(_EXPLAIN)
+    async def explain(*arguments: Any) -> Json:
+        asked = _argument(arguments)
+        question = [Turn("user", asked.instruction)]
+        answer = await assistance.chat(
+            ChatParams(messages=question, range=asked.range, text_document=asked.text_document)
+        )
+        told = "\n\n".join([answer["text"], *answer["context"]["notes"]])
+        server.window_show_message(types.ShowMessageParams(types.MessageType.Info, told))
+        return answer
+
+    for name in (_DOCUMENT, _FIX):
+
+        @server.command(name)
+        async def rewrite(*arguments: Any) -> Json:
+            edit = await assistance.edit(_argument(arguments))
+            proposal = types.ApplyWorkspaceEditParams(_workspace_edit(server, edit), "Midline")
+            server.workspace_apply_edit(proposal)
+            return edit
+
+
+def _argument(arguments: tuple[Any, ...]) -> EditParams:
+    return parsed(arguments[0] if arguments else None, EditParams)
+
+
+def _actions(params: types.CodeActionParams, version: int) -> list[types.CodeAction]:
+    context, start, end = params.context, params.range.start, params.range.end
+    fix = tasks.fix([str(diagnostic.message) for diagnostic in context.diagnostics])
+    offered = []
+    # A bare cursor gets no light bulb on every line.
+    if start != end or context.trigger_kind == types.CodeActionTriggerKind.Invoked:
+        offered += [("Explain", _EXPLAIN, tasks.EXPLAIN, types.CodeActionKind.Empty)]
+        offered += [("Document", _DOCUMENT, tasks.DOCUMENT, _REWRITE)]
+    if offered or context.diagnostics:
+        offered += [("Fix", _FIX, fix, _QUICK_FIX)]
+    target = {
+        "textDocument": {"uri": params.text_document.uri, "version": version},
+        "range": {
+            "start": {"line": start.line, "character": start.character},
+            "end": {"line": end.line, "character": end.character},
+        },
+    }
+    wanted = [f"{getattr(kind, 'value', kind)}." for kind in context.only or []]
+    return [
+        types.CodeAction(
+            title := f"{verb} with Midline",
+            kind=kind or None,
+            command=types.Command(title, name, arguments=[target | {"instruction": instruction}]),
+        )
+        for verb, name, instruction, kind in offered
+        if not wanted or f"{kind.value}.".startswith(tuple(wanted))
+    ]
+
+
+def _workspace_edit(server: Server, edit: Json) -> types.WorkspaceEdit:
+    """Versioned, and marked for review, as far as the client can do either."""
+    span = types.Range(*(types.Position(**edit["range"][end]) for end in ("start", "end")))
+    workspace = server.client_capabilities.workspace
+    able = workspace.workspace_edit if workspace else None
+    plain = types.TextEdit(span, edit["newText"])
+    if not able or not able.document_changes:
+        return types.WorkspaceEdit(changes={edit["textDocument"]["uri"]: [plain]})
+    document = types.OptionalVersionedTextDocumentIdentifier(**edit["textDocument"])
+    if able.change_annotation_support is None:
+        return types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(document, [plain])])
+    marked = types.AnnotatedTextEdit(annotation_id="review", range=span, new_text=edit["newText"])
+    return types.WorkspaceEdit(
+        document_changes=[types.TextDocumentEdit(document, [marked])],
+        change_annotations={"review": types.ChangeAnnotation("Midline", needs_confirmation=True)},
+    )

@@ -1,0 +1,135 @@
+"""`midline/chat` and `midline/edit`."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, contextmanager
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import msgspec
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from completion.api.http.assist_wire import (
+    ChatFields,
+    EditFields,
+    Json,
+    Range,
+    focus_on,
+    on_the_wire,
+)
+from completion.api.lsp.documents import Document
+from completion.api.lsp.protocol import CHAT_METHOD, EDIT_METHOD, Server
+from completion.chat.assistant import Assistant
+from completion.chat.focus import Focus
+from completion.errors import BadRequest, MidlineError
+from completion.service import Service
+
+Params = TypeVar("Params")
+
+
+class DocumentId(msgspec.Struct):
+    uri: str
+    version: int | None = None
+
+
+class ChatParams(ChatFields, kw_only=True):
+    text_document: DocumentId | None = None
+    partial_result_token: int | str | None = None
+
+
+class EditParams(EditFields, kw_only=True):
+    text_document: DocumentId
+    partial_result_token: int | str | None = None
+
+
+class Assistance:
+    def __init__(self, server: Server, service: Service, local: bool) -> None:
+        self._server, self._service, self._local = server, service, local
+        # The edits being written, each with its document's URI.
+        self._editing: dict[asyncio.Task[Json], str] = {}
+
+        @server.feature(CHAT_METHOD)
+        async def chat(params: Any) -> Json:
+            return await self.chat(parsed(params, ChatParams))
+
+        @server.feature(EDIT_METHOD)
+        async def edit(params: Any) -> Json:
+            return await self.edit(parsed(params, EditParams))
+
+    def outdate(self, uri: str) -> None:
+        for task in [task for task, edited in self._editing.items() if edited == uri]:
+            del self._editing[task]
+            task.cancel()
+
+    async def chat(self, params: ChatParams) -> Json:
+        with _explained():
+            if params.text_document:
+                focus = self._focus(params.text_document.uri, params.range)[1]
+            else:
+                # With no file open, the question is still about the workspace.
+                workspace = self._server.workspace
+                root = next(iter(workspace.folders), workspace.root_uri)
+                focus = Focus(location=root and f"{root.rstrip('/')}/untitled", local=self._local)
+            events = self._assistant().answer(params.conversation(), focus, params.max_tokens)
+            return await self._relay(on_the_wire(events, None), params.partial_result_token)
+
+    async def edit(self, params: EditParams) -> Json:
+        with _explained():
+            uri = params.text_document.uri
+            document, focus = self._focus(uri, params.range)
+            version = document.version
+            if params.text_document.version not in (None, version):
+                raise _modified()
+            events = on_the_wire(self._assistant().edit(params.instruction, focus), document)
+            task = asyncio.create_task(self._relay(events, params.partial_result_token))
+            self._editing[task] = uri
+            try:
+                result = await task
+            except asyncio.CancelledError:
+                if task in self._editing:
+                    raise
+                raise _modified() from None
+            finally:
+                is_current = self._editing.pop(task, None) is not None
+            if not is_current:
+                raise _modified()
+            return result | {"textDocument": {"uri": uri, "version": version}}
+
+    def _assistant(self) -> Assistant:
+        return Assistant(self._service.chat, self._service.repositories)
+
+    def _focus(self, uri: str, span: Range | None) -> tuple[Document, Focus]:
+        documents = self._server.protocol.documents
+        if (document := documents.get(uri)) is None:
+            raise BadRequest(f"{uri} is not open. Send textDocument/didOpen first.")
+        focus = focus_on(document, uri, span, self._local)
+        return document, replace(focus, buffers=documents.others(uri))
+
+    async def _relay(self, events: AsyncGenerator[Json], token: int | str | None) -> Json:
+        async with aclosing(events):
+            async for event in events:
+                if token is not None and "result" not in event:
+                    self._server.progress(types.ProgressParams(token, event))
+        return dict(event["result"])
+
+
+def parsed(params: object, shape: type[Params]) -> Params:
+    try:
+        return msgspec.convert(params, shape)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        message = f"The params are not valid: {error}."
+        raise JsonRpcException(message, types.ErrorCodes.InvalidParams.value) from error
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except MidlineError as error:
+        raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed.value) from error
+
+
+def _modified() -> JsonRpcException:
+    message = "The document changed while the edit was being written. Ask again."
+    return JsonRpcException(message, types.LSPErrorCodes.ContentModified.value)

@@ -1,0 +1,132 @@
+"""Chat and edits that know the user's code. Each streams a briefing, text, then its result."""
+
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+
+from completion.background import in_thread
+from completion.chat.briefing import Briefing, brief
+from completion.chat.chat import DEFAULT_MAX_TOKENS, Chat, ChatRequest
+from completion.chat.fences import code_in, fence_for, fenced
+from completion.chat.focus import Focus
+from completion.chat.indentation import indented_like, without_margin
+from completion.engine.model import Message
+from completion.errors import BadRequest, Unavailable
+from indexers import Repositories
+
+_ANSWERING = "You are a programming assistant. Answer briefly, in Markdown."
+_EDITING = "You edit code. Reply with only the new code, in one code block."
+# What an edit may add, beyond twice the selection.
+_GROWTH_TOKENS = 512
+_LEAST_GROWTH_TOKENS = 32
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    briefing: Briefing
+    text: str
+    is_complete: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """`text` replaces the characters from `start` to `end`, which are whole lines."""
+
+    briefing: Briefing
+    start: int
+    end: int
+    text: str
+
+
+Event = Briefing | str | Answer | Edit
+
+
+class Assistant:
+    def __init__(self, chat: Chat, repositories: Repositories) -> None:
+        self._chat, self._repositories = chat, repositories
+
+    async def answer(
+        self, conversation: Sequence[Message], focus: Focus, max_tokens: int | None = None
+    ) -> AsyncGenerator[Event]:
+        if conversation[-1].role != "user" or not conversation[-1].content.strip():
+            raise BadRequest("The last message must be the user's, and not empty.")
+        await self._chat.template()
+        context_size = self._chat.model.context_size
+        limit = min(max_tokens or DEFAULT_MAX_TOKENS, context_size // 3)
+        briefing = await in_thread(
+            lambda: brief(
+                self._chat,
+                self._repositories,
+                _ANSWERING,
+                conversation,
+                focus,
+                context_size - limit,
+            )
+        )
+        yield briefing
+        text = ""
+        async with aclosing(self._chat.stream(ChatRequest(briefing.messages, limit))) as pieces:
+            async for piece in pieces:
+                if piece.text:
+                    text += piece.text
+                    yield piece.text
+        yield Answer(briefing, text, piece.finish == "stop")
+
+    async def edit(self, instruction: str, focus: Focus) -> AsyncGenerator[Event]:
+        if not instruction.strip():
+            raise BadRequest("The instruction is empty. Say what should change.")
+        if focus.holds_secrets:
+            raise BadRequest("This file holds secrets, so no model is shown it. Edit it by hand.")
+        is_local_model = await self._chat.template() is not None
+        focus = focus.whole_lines()
+        original = focus.parts[1]
+        fence = fence_for(original)
+        # Opening the code block for the model keeps it from chatting instead.
+        opening = f"{fence}{focus.fence_label}\n" if is_local_model else ""
+        briefing, limit = await in_thread(lambda: self._brief_edit(instruction, focus, opening))
+        yield briefing
+        stop = (f"\n{fence}",) if opening else ()
+        request = ChatRequest(briefing.messages, limit, stop=stop, opening=opening)
+        said = opening
+        async with aclosing(self._chat.stream(request)) as pieces:
+            async for piece in pieces:
+                if piece.text:
+                    said += piece.text
+                    yield piece.text
+        # Half an answer would silently delete the rest of the selection.
+        if piece.finish != "stop":
+            raise Unavailable("The model did not finish the edit. Select less, or reword it.")
+        if not (code := code_in(said.replace("\r\n", "\n")).rstrip().lstrip("\n")):
+            raise Unavailable("The model wrote no code. Reword the instruction.")
+        code = indented_like(code, original, "".join(focus.parts))
+        blank_lines = "\n" * (len(original) - len(original.lstrip("\n")))
+        text = (blank_lines + code).replace("\n", focus.line_ending)
+        yield Edit(briefing, focus.start, focus.end, text)
+
+    def _brief_edit(self, instruction: str, focus: Focus, opening: str) -> tuple[Briefing, int]:
+        """Also the most tokens that the new code may take."""
+        model, code = self._chat.model, without_margin(focus.parts[1])
+        if code.strip():
+            task = f"Code to change:\n{fenced(code, focus.fence_label)}\n\nRewrite only this code."
+        else:
+            above = "\n".join(focus.parts[0].rstrip().split("\n")[-1:])[-200:]
+            task = f"Write new code to go after the line `{above}`." if above else "Write code."
+        asked = [Message("user", f"{task} {instruction}")]
+        size, room = model.count(code), model.context_size - model.count(opening) - 1
+        spare = room - self._chat.size([Message("system", _EDITING), *asked])
+        if spare < size + _LEAST_GROWTH_TOKENS:
+            raise BadRequest(
+                f"The selection ({size} tokens) and its rewrite do not fit the chat model. "
+                "Select less, or start Midline with a larger --context-size."
+            )
+        limit = min(2 * size + _GROWTH_TOKENS, size + (spare - size) * 2 // 3)
+        briefing = brief(
+            self._chat,
+            self._repositories,
+            _EDITING,
+            asked,
+            focus,
+            room - limit,
+            quote_selection=False,
+        )
+        return briefing, limit

@@ -1,0 +1,121 @@
+"""The code that a question is asked about: the open file, the selection and definitions."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+
+from completion.chat.fences import fenced
+from completion.chat.focus import Focus
+from indexers import Query, Repositories, Snippet, is_secret
+from indexers.files.locations import name_of
+from indexers.files.secrets import redact
+
+Count = Callable[[str], int]
+# Beyond the selection, more than this costs more waiting than it helps.
+_MOST_BACKGROUND_TOKENS = 2048
+_HEADING_TOKENS = 32
+# Spares the tokenizer a minified line.
+_MOST_CHARS_A_TOKEN = 16
+
+
+@dataclass(slots=True)
+class Material:
+    sections: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, path: str, heading: str, code: str, label: str = "") -> None:
+        self.sections.append(f"{heading}\n{fenced(redact(code), label)}")
+        if path not in self.files:
+            self.files.append(path)
+
+
+def gather(
+    focus: Focus,
+    question: str,
+    budget: int,
+    count: Count,
+    repositories: Repositories,
+    *,
+    quote_selection: bool,
+) -> Material:
+    """About `budget` tokens, the selection served first and shown last."""
+    name = name_of(focus.location or "untitled")
+    if focus.holds_secrets:
+        return Material(notes=[f"{name} holds secrets, so the model was not shown it."])
+    material, (before, selected, after) = Material(), focus.parts
+    quoted = ""
+    if quote_selection and selected.strip():
+        quoted = "\n".join(_within(selected.split("\n"), budget - _HEADING_TOKENS, count))
+        budget -= count(quoted) + _HEADING_TOKENS
+        if quoted != selected:
+            n_lines = len(quoted.splitlines())
+            material.notes.append(f"Only the first {n_lines} lines of the selection fit.")
+    budget = min(budget, _MOST_BACKGROUND_TOKENS)
+
+    above, lines, below = focus.whole_lines().parts
+    window, is_whole = _window(above, lines, below, budget // 2 - _HEADING_TOKENS, count)
+    if window.strip() == selected.strip():
+        window = ""
+    left = budget - count(window) - _HEADING_TOKENS
+    buffers = [each for each in focus.buffers if not is_secret(each.location)]
+    cursor = len(before) + len(selected.rstrip())
+    about_code = Query(
+        before + selected + after,
+        cursor,
+        focus.location,
+        focus.language,
+        window_start=0 if is_whole else len(before),
+        window_end=None if is_whole else cursor,
+        buffers=buffers,
+        local=focus.local,
+    )
+    about_question = replace(
+        about_code, text=question, cursor=len(question), window_start=0, window_end=None
+    )
+    found = [repositories.retrieve(each, left // 2, count) for each in (about_code, about_question)]
+    if focus.location:
+        material.notes += found[0].notes
+    name = found[0].path or name
+    for snippet in _fitting([s for context in found for s in context.snippets], left, count):
+        material.add(snippet.path, f"From {snippet.path}:", snippet.text)
+    if window.strip():
+        heading = f"{'The' if is_whole else 'Part of the'} open file, {name}:"
+        material.add(name, heading, window, focus.fence_label)
+    if quoted.strip():
+        material.add(name, f"Selected in {name}:", quoted, focus.fence_label)
+    elif not quote_selection and name not in material.files:
+        material.files.append(name)
+    return material
+
+
+def _window(above: str, lines: str, below: str, budget: int, count: Count) -> tuple[str, bool]:
+    """The selected lines with as many neighbours as fit, and whether that is the whole file."""
+    middle = lines.split("\n")
+    if _within(middle, budget, count) != middle:
+        return "", False
+    budget -= count(lines) + len(middle)
+    earlier, later = above.split("\n")[-2::-1], below.split("\n")[1:]
+    reserved = count("\n".join(_within(later, budget // 3, count)))
+    head = _within(earlier, budget - reserved, count)
+    tail = _within(later, budget - count("\n".join(head)), count)
+    return "\n".join([*reversed(head), *middle, *tail]), (head, tail) == (earlier, later)
+
+
+def _within(lines: Iterable[str], budget: int, count: Count) -> list[str]:
+    kept = []
+    for line in lines:
+        if len(line) > budget * _MOST_CHARS_A_TOKEN or (budget := budget - count(line) - 1) < 0:
+            break
+        kept.append(line)
+    return kept
+
+
+def _fitting(snippets: list[Snippet], budget: int, count: Count) -> list[Snippet]:
+    """Without repeats. The most useful come last, so they are taken first."""
+    kept: list[Snippet] = []
+    for snippet in reversed(snippets):
+        size = count(f"From {snippet.path}:\n{fenced(snippet.text)}\n\n")
+        if size <= budget and not any(snippet.text in other.text for other in kept):
+            kept.insert(0, snippet)
+            budget -= size
+    return kept
