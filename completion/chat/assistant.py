@@ -13,6 +13,7 @@ from completion.chat.indentation import indented_like, without_margin
 from completion.engine.model import Message
 from completion.errors import BadRequest, Unavailable
 from indexers import Repositories
+from indexers.files.secrets import redact
 
 _ANSWERING = "You are a programming assistant. Answer briefly, in Markdown."
 _EDITING = "You edit code. Reply with only the new code, in one code block."
@@ -109,7 +110,7 @@ class Assistant:
         if code.strip():
             task = f"Code to change:\n{fenced(code, focus.fence_label)}\n\nRewrite only this code."
         else:
-            above = "\n".join(focus.parts[0].rstrip().split("\n")[-1:])[-200:]
+            above = redact(focus.parts[0].rstrip().rpartition("\n")[2])[-200:]
             task = f"Write new code to go after the line `{above}`." if above else "Write code."
         asked = [Message("user", f"{task} {instruction}")]
         size, room = model.count(code), model.context_size - model.count(opening) - 1

@@ -84,7 +84,9 @@ def test_secrets_never_reach_a_prompt(scripted, editor):
     assert "holds secrets" in editor.request("midline/edit", editing(secret))["error"]["message"]
     editor.edit(URI, (3, 0), (3, 0), 'password = "hunter2hunter2"')
     editor.request("midline/chat", asking("What is face?"))
-    assert len(scripted.upstream.requests) == 2
+    editor.edit(URI, (3, 99), (3, 99), "\r\n")
+    editor.request("midline/edit", editing(range=span((4, 0), (4, 0))))
+    assert len(scripted.upstream.requests) == 3
     assert "hunter2" not in str(scripted.upstream.requests)
 
 

@@ -58,6 +58,6 @@ def _assistant(request: AnyRequest) -> Assistant:
 
 async def _reply(events: AsyncGenerator[Json], streamed: bool) -> Response[Json]:
     if streamed:
-        return await event_stream(events)  # type: ignore[arg-type,return-value,unused-ignore]
+        return await event_stream(events)  # type: ignore[return-value]
     async with aclosing(events):
         return Response([event async for event in events][-1]["result"])

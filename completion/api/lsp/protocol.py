@@ -94,7 +94,7 @@ class Protocol(LanguageServerProtocol):
             return JsonRPCRequestMessage(
                 id=data["id"], method=method, jsonrpc="2.0", params=data.get("params")
             )
-        return super().structure_message(data)  # type: ignore[no-untyped-call]
+        return super().structure_message(data)
 
     def get_message_type(self, method: str) -> type[Any] | None:
         return StreamRequest if method == STREAM_METHOD else super().get_message_type(method)
