@@ -1,0 +1,148 @@
+// The language client's life: starting, and starting again when next needed.
+
+import { randomUUID } from "node:crypto";
+import * as vscode from "vscode";
+import {
+  CloseAction,
+  ErrorAction,
+  LanguageClient,
+  type LanguageClientOptions,
+  type Middleware,
+  ProgressType,
+  RevealOutputChannelOn,
+} from "vscode-languageclient/node";
+import { messageOf, type Partial, type Status, type Target } from "./protocol";
+import { serverOptions } from "./transport";
+
+const RETRY_MS = 3000;
+const DOCUMENTS = ["file", "untitled", "vscode-notebook-cell"].map((scheme) => ({ scheme }));
+const PARTIAL = new ProgressType<Partial>();
+
+export function isServed(document: vscode.TextDocument): boolean {
+  return DOCUMENTS.some(({ scheme }) => scheme === document.uri.scheme);
+}
+
+export function targetOf({ document, selection: { start, end } }: vscode.TextEditor): Target {
+  return {
+    textDocument: { uri: document.uri.toString(), version: document.version },
+    range: {
+      start: { line: start.line, character: start.character },
+      end: { line: end.line, character: end.character },
+    },
+  };
+}
+
+/** Failures go to the status item and the log, not to a pop-up at every key. */
+class QuietClient extends LanguageClient {
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false);
+  }
+}
+
+export class Connection {
+  status: Status = { status: "connecting", problems: [] };
+  readonly log = vscode.window.createOutputChannel("Midline", { log: true });
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onStatus = this.changed.event;
+  private client?: LanguageClient;
+  private queue = Promise.resolve();
+  private retryAt = 0;
+
+  constructor(
+    private readonly secrets: vscode.SecretStorage,
+    private readonly middleware: Middleware,
+  ) {}
+
+  restart(): Promise<void> {
+    return this.inTurn(async () => {
+      await this.stop();
+      await this.start();
+    });
+  }
+
+  /** Called as the user types, so nothing has to poll for a server that is away. */
+  revive(): void {
+    if (!this.client && Date.now() >= this.retryAt) {
+      this.retryAt = Infinity;
+      void this.inTurn(() => this.start());
+    }
+  }
+
+  async stream<Result>(
+    method: string,
+    params: object,
+    onPartial: (partial: Partial) => void,
+    cancellation: vscode.CancellationToken,
+  ): Promise<Result> {
+    await this.inTurn(() => this.start());
+    if (!this.client) {
+      throw new Error(this.status.problems.join(" "));
+    }
+    const partialResultToken = randomUUID();
+    const listener = this.client.onProgress(PARTIAL, partialResultToken, onPartial);
+    try {
+      return await this.client.sendRequest(method, { ...params, partialResultToken }, cancellation);
+    } finally {
+      listener.dispose();
+    }
+  }
+
+  async stop(): Promise<void> {
+    const client = this.client;
+    this.client = undefined;
+    await client?.dispose().catch((error) => this.log.warn(messageOf(error)));
+  }
+
+  private inTurn(work: () => Promise<void>): Promise<void> {
+    return (this.queue = this.queue.then(work));
+  }
+
+  private async start(): Promise<void> {
+    if (this.client) {
+      return;
+    }
+    if (!vscode.workspace.isTrusted) {
+      this.report({ status: "untrusted", problems: ["Trust this workspace to use Midline."] });
+      return;
+    }
+    this.report({ status: "connecting", problems: [] });
+    let refusal: unknown;
+    try {
+      const options: LanguageClientOptions = {
+        documentSelector: DOCUMENTS,
+        initializationOptions: { replaceRestOfLine: true, statusUpdates: true },
+        middleware: this.middleware,
+        outputChannel: this.log,
+        revealOutputChannelOn: RevealOutputChannelOn.Never,
+        initializationFailedHandler: (error) => {
+          refusal = error;
+          return false;
+        },
+        errorHandler: {
+          error: () => ({ action: ErrorAction.Continue, handled: true }),
+          closed: () => {
+            if (this.client === client) {
+              this.client = undefined;
+              this.retryAt = 0;
+              this.report({ status: "offline", problems: ["The connection to Midline closed."] });
+            }
+            return { action: CloseAction.DoNotRestart, handled: true };
+          },
+        },
+      };
+      const server = await serverOptions(this.secrets);
+      const client: LanguageClient = new QuietClient("midline", "Midline", server, options);
+      client.onNotification("midline/status", (status: Status) => this.report(status));
+      await client.start();
+      this.client = client;
+    } catch (error) {
+      this.retryAt = Date.now() + RETRY_MS;
+      this.report({ status: "offline", problems: [messageOf(refusal ?? error)] });
+    }
+  }
+
+  private report(status: Status): void {
+    this.status = status;
+    this.changed.fire();
+  }
+}

@@ -1,0 +1,87 @@
+import * as vscode from "vscode";
+import { ChatView } from "./chat";
+import { Connection, isServed } from "./connection";
+import { runDoctor } from "./doctor";
+import { Edits, PROPOSAL_SCHEME } from "./edit";
+import { type EditParams, messageOf } from "./protocol";
+import { setToken, suggestsIn, toggleLanguage } from "./settings";
+import { showStatus } from "./status";
+
+let connection: Connection;
+
+export function activate({ secrets, subscriptions, extensionUri }: vscode.ExtensionContext): void {
+  connection = new Connection(secrets, {
+    provideInlineCompletionItems: (document, position, context, token, next) =>
+      suggestsIn(document) ? next(document, position, context, token) : [],
+    // The server's code actions go to the chat view and the diff, not to its plain fallbacks.
+    executeCommand: (command, args) => explained(() => act(command, args[0] as EditParams)),
+  });
+  const chat = new ChatView(connection, extensionUri);
+  const edits = new Edits(connection);
+  const openChat = () => vscode.commands.executeCommand("midline.chat.focus");
+
+  async function act(command: string, params: EditParams): Promise<void> {
+    if (command !== "midline.explain") {
+      return edits.propose(params);
+    }
+    await openChat();
+    await chat.ask(params.instruction, params);
+  }
+
+  const commands: Record<string, () => unknown> = {
+    openChat,
+    newChat: () => chat.clear(),
+    edit: () => edits.ask(),
+    acceptEdit: () => edits.settle(true),
+    discardEdit: () => edits.settle(false),
+    toggleLanguage,
+    doctor: () => runDoctor(connection.status),
+    reconnect: () => connection.restart(),
+    setToken: () => setToken(secrets),
+  };
+  subscriptions.push(
+    ...Object.entries(commands).map(([name, run]) =>
+      vscode.commands.registerCommand(`midline.${name}`, () => explained(run)),
+    ),
+    connection.log,
+    showStatus(connection),
+    vscode.window.registerWebviewViewProvider("midline.chat", chat, {
+      webviewOptions: { retainContextWhenHidden: true },
+    }),
+    vscode.workspace.registerTextDocumentContentProvider(PROPOSAL_SCHEME, edits),
+    vscode.workspace.onDidCloseTextDocument((document) => edits.forget(document)),
+    vscode.workspace.onDidChangeTextDocument(
+      ({ document }) => isServed(document) && connection.revive(),
+    ),
+    vscode.workspace.onDidGrantWorkspaceTrust(() => connection.restart()),
+    secrets.onDidChange(() => connection.restart()),
+    vscode.workspace.onDidChangeConfiguration(async (change) => {
+      if (["midline.path", "midline.server"].some((name) => change.affectsConfiguration(name))) {
+        await connection.restart();
+      }
+    }),
+  );
+  void connection.restart().then(tellIfOffline);
+}
+
+export function deactivate(): Promise<void> {
+  return connection.stop();
+}
+
+async function explained(run: () => unknown): Promise<void> {
+  try {
+    await run();
+  } catch (error) {
+    void vscode.window.showErrorMessage(messageOf(error));
+  }
+}
+
+async function tellIfOffline(): Promise<void> {
+  const { status, problems } = connection.status;
+  if (
+    status === "offline" &&
+    (await vscode.window.showWarningMessage(problems.join(" "), "Settings"))
+  ) {
+    await vscode.commands.executeCommand("workbench.action.openSettings", "@ext:midline.midline");
+  }
+}

@@ -1,0 +1,49 @@
+// Midline's extensions to LSP, as docs/lsp.md describes them.
+
+export interface Range {
+  start: { line: number; character: number };
+  end: { line: number; character: number };
+}
+
+export interface Target {
+  textDocument: { uri: string; version: number };
+  range: Range;
+}
+
+/** Also the argument of the code actions' commands. */
+export interface EditParams extends Target {
+  instruction: string;
+}
+
+export interface Context {
+  files: string[];
+  notes: string[];
+}
+
+export interface Partial {
+  context?: Context;
+  text?: string;
+}
+
+export interface ChatResult {
+  finishReason: "stop" | "length";
+}
+
+export interface EditResult extends Target {
+  newText: string;
+}
+
+export interface Status {
+  /** "connecting" and "untrusted" are the extension's own. */
+  status: "loading" | "ready" | "degraded" | "failed" | "offline" | "connecting" | "untrusted";
+  problems: string[];
+  notes?: string[];
+  device?: string;
+  placement?: Record<string, { name: string; state: string; device_name: string }>;
+  activity?: { label: string; done: number; total: number } | null;
+  indexes?: { finished: boolean; n_done: number; n_total: number }[];
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

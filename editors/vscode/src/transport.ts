@@ -1,0 +1,105 @@
+// The two ways to a server: the `midline lsp` program, or a WebSocket.
+
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
+import * as vscode from "vscode";
+import {
+  AbstractMessageReader,
+  AbstractMessageWriter,
+  type DataCallback,
+  type Message,
+  type ServerOptions,
+} from "vscode-languageclient/node";
+import which from "which";
+import WebSocket from "ws";
+import { messageOf } from "./protocol";
+
+const HANDSHAKE_MS = 15_000;
+
+export function serverSetting(): string {
+  return vscode.workspace.getConfiguration("midline").get("server", "").trim();
+}
+
+/** A token is kept per server, so that changing the URL never sends it elsewhere. */
+export function tokenKey(): string {
+  return `token ${socketUrl().origin}`;
+}
+
+export async function findProgram(): Promise<string> {
+  const setting = vscode.workspace.getConfiguration("midline").get("path", "") || "midline";
+  // An editor started from the desktop often lacks uv's folder in its PATH.
+  const path = [process.env.PATH, join(homedir(), ".local", "bin")].join(delimiter);
+  const found = await which(setting.replace(/^~(?=[/\\])/, homedir), { path, nothrow: true });
+  if (!found) {
+    throw new Error(
+      `Cannot find ${setting}. Run "uv tool install ." in a clone of Midline, ` +
+        "or set midline.path or midline.server.",
+    );
+  }
+  return found;
+}
+
+export async function serverOptions(secrets: vscode.SecretStorage): Promise<ServerOptions> {
+  if (!serverSetting()) {
+    // The server outlives this window, so it must not hold the workspace's folder open.
+    return { command: await findProgram(), args: ["lsp"], options: { cwd: homedir() } };
+  }
+  const socket = await open(socketUrl(), await secrets.get(tokenKey()));
+  return () => Promise.resolve({ reader: new Reader(socket), writer: new Writer(socket) });
+}
+
+function socketUrl(): URL {
+  const address = serverSetting().replace(/^http/i, "ws");
+  if (!/^wss?:\/\//i.test(address) || !URL.canParse(address)) {
+    throw new Error("Set midline.server to an http(s) or ws(s) URL.");
+  }
+  const url = new URL(address);
+  url.pathname = url.pathname.replace(/(\/v1|\/lsp)?\/*$/, "/lsp");
+  return url;
+}
+
+async function open(url: URL, token: string | undefined): Promise<WebSocket> {
+  const headers = token ? { Authorization: `Bearer ${token}` } : {};
+  try {
+    const socket = new WebSocket(url, { headers, handshakeTimeout: HANDSHAKE_MS });
+    await new Promise((resolve, reject) => socket.once("open", resolve).on("error", reject));
+    return socket;
+  } catch (error) {
+    const refused = /response: 40[13]/.test(messageOf(error));
+    const fix = refused ? 'Run "Midline: Set Server Token".' : "Check that it is running.";
+    throw new Error(`Cannot reach a Midline server at ${url.host} (${messageOf(error)}). ${fix}`);
+  }
+}
+
+class Reader extends AbstractMessageReader {
+  constructor(private readonly socket: WebSocket) {
+    super();
+  }
+
+  listen(callback: DataCallback): vscode.Disposable {
+    this.socket.on("close", () => this.fireClose());
+    this.socket.on("message", (frame: Buffer) => {
+      try {
+        callback(JSON.parse(frame.toString()) as Message);
+      } catch (error) {
+        this.fireError(error);
+      }
+    });
+    return new vscode.Disposable(() => this.socket.close());
+  }
+}
+
+class Writer extends AbstractMessageWriter {
+  constructor(private readonly socket: WebSocket) {
+    super();
+  }
+
+  write(message: Message): Promise<void> {
+    // The reader reports a closed socket.
+    return new Promise((resolve) => this.socket.send(JSON.stringify(message), () => resolve()));
+  }
+
+  end(): void {
+    this.socket.close();
+  }
+}

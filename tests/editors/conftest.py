@@ -1,0 +1,52 @@
+import json
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.editors.tools import SOURCE
+from tests.support.running import is_gone, wait_for
+
+
+class LocalServer:
+    """The real server with the real models, as `midline lsp` starts it for an editor."""
+
+    def __init__(self, home, model, chat_model):
+        self._record = home / "server.json"
+        self.environment = os.environ | {
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "MIDLINE_HOME": str(home),
+            "MIDLINE_MODEL": str(model),
+            "MIDLINE_CHAT_MODEL": str(chat_model),
+            "MIDLINE_DEVICE": "cpu",
+            "MIDLINE_CONTEXT_SIZE": "1024",
+            "MIDLINE_EXIT_AFTER": "60",
+        }
+
+    @property
+    def pid(self):
+        return json.loads(self._record.read_text())["pid"]
+
+    def kill(self):
+        with suppress(FileNotFoundError, psutil.NoSuchProcess):
+            psutil.Process(pid := self.pid).kill()
+            wait_for(lambda: is_gone(pid))
+        self._record.unlink(missing_ok=True)
+
+
+@pytest.fixture(scope="package")
+def local_server(tmp_path_factory, smol, smol_chat):
+    server = LocalServer(tmp_path_factory.mktemp("editors home"), smol, smol_chat)
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def source(tmp_path):
+    (tmp_path / "project" / ".git").mkdir(parents=True)
+    path = tmp_path / "project" / "fibonacci.py"
+    path.write_bytes(SOURCE.encode())
+    return path

@@ -1,0 +1,47 @@
+import re
+import subprocess
+from pathlib import Path
+
+from tests.editors.tools import EDITORS, assert_completed, program
+
+
+def neovim(folder, environment, *commands):
+    private = {f"XDG_{kind}_HOME": str(folder) for kind in ("STATE", "DATA", "CONFIG")}
+    flags = ["--headless", "--clean", "-n", "--cmd", "lua vim.opt.rtp:prepend(vim.env.PLUGIN)"]
+    return subprocess.run(
+        [program("nvim"), *flags, *(part for each in commands for part in ("-c", each))],
+        env=environment | private | {"PLUGIN": str(EDITORS / "neovim")},
+        cwd=Path(__file__).parent,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=400,
+    )
+
+
+def test_neovim_accepts_suggestions_across_a_restart_and_edits(local_server, source, tmp_path):
+    environment = local_server.environment | {"SOURCE": str(source)}
+    done = neovim(tmp_path, environment, "luafile neovim.lua")
+    assert "PASS" in done.stdout, done.stderr
+    assert_completed(source)
+    assert "The server is ready." in done.stdout
+    assert re.search(r"completion: .+ on cpu \(ready\)", done.stdout)
+
+
+def test_a_missing_program_is_explained(local_server, tmp_path):
+    setup = "lua require('midline').setup({cmd = {'no-such-midline'}})"
+    done = neovim(tmp_path, local_server.environment, setup, "qall!")
+    assert 'Cannot find no-such-midline. Run "uv tool install ."' in done.stderr
+
+
+def test_a_server_that_cannot_start_says_why(local_server, home, source, tmp_path):
+    broken = {"MIDLINE_HOME": str(home), "MIDLINE_DEVICE": "abacus", "SOURCE": str(source)}
+    done = neovim(
+        tmp_path,
+        local_server.environment | broken,
+        "lua require('midline').setup(); vim.cmd.edit(vim.fn.fnameescape(vim.env.SOURCE))",
+        "lua vim.wait(120000, function() return vim.fn.execute('messages'):find('abacus') end)",
+        "qall!",
+    )
+    assert "MIDLINE_DEVICE must be" in done.stderr
+    assert "traceback" not in done.stderr

@@ -1,0 +1,192 @@
+import json
+import os
+import re
+import sys
+import threading
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from websockets.sync.server import serve
+
+from tests.editors import vscode
+from tests.editors.tools import HEAD, LINE, assert_completed, program
+from tests.support.running import serving, wait_for
+from tests.support.servers import HANG, fake_upstream
+
+# By path, since VS Code takes its PATH from a login shell.
+MIDLINE = str(Path(sys.executable).with_name("midline"))
+READY = re.compile(r"Midline: CPU\s*$")
+
+
+@pytest.fixture(scope="module")
+def extensions(tmp_path_factory):
+    return vscode.install_extension(tmp_path_factory.mktemp("vsix"))
+
+
+@pytest.fixture
+def editor(extensions, tmp_path, source):
+    flags = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--no-proxy-server",
+        # No name resolves, so nothing leaves this machine.
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ]
+    # Per test, since Playwright's event loop must be gone before any async test runs.
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program("chromium"), args=flags)
+        yield partial(vscode.running, browser, extensions, tmp_path, source)
+        browser.close()
+
+
+def test_suggestions_chat_and_edits_with_the_real_model(editor, local_server, source):
+    with editor(local_server.environment, {"midline.path": MIDLINE}) as window:
+        expect(window.status).to_have_text(READY)
+        window.go_to("End")
+        window.keyboard.type("fib")
+        window.wait_for_ghost("onacci(")
+        window.press("Control+ArrowRight")
+        window.wait_for_ghost("(")
+        window.press("Tab")
+        window.save()
+        assert_completed(source)
+
+        killed = local_server.pid
+        local_server.kill()
+        expect(window.status).to_contain_text("offline")
+        window.go_to("End")
+        window.press("Enter")
+        window.type_until(lambda: "offline" not in window.status.inner_text())
+        expect(window.status).to_have_text(READY)
+        assert local_server.pid != killed
+        window.keyboard.type("ninth = fib")
+        window.wait_for_ghost("onacci(")
+        window.press("Tab")
+        assert "\r\nninth = fibonacci(" in (before := window.save())
+
+        window.select_first_lines(4)
+        window.run("Midline: Edit Selection")
+        window.answer("What should change?", "Add a docstring.")
+        expect(window.page.locator(".monaco-diff-editor .line-insert").first).to_be_visible()
+        window.page.get_by_role("button", name="Accept Edit").click()
+        after = window.save()
+        assert after.startswith("def fibonacci(n")
+        assert '"""' in after
+        assert after.endswith(before[before.index("\r\n\r\n\r\n" + LINE) :])
+        assert "\n" not in after.replace("\r\n", "")
+
+        window.run("Midline: Open Chat")
+        window.ask("What is the name of the function in this file?")
+        expect(window.chat.locator(".answer")).to_contain_text(re.compile("fibonacci", re.I))
+        expect(window.chat.locator(".files")).to_have_text("Used fibonacci.py")
+
+
+def test_a_remote_server_with_a_scripted_model(editor, source):
+    with fake_upstream() as model:
+        flags = "--model", model.url, "--chat-model", model.url, "--model-format", "starcoder"
+        with (
+            serving(*flags) as server,
+            editor(dict(os.environ), {"midline.server": server.url}) as window,
+        ):
+            expect(window.status).to_contain_text("upstream")
+            _chat_keeps_html_as_text_inserts_and_stops(window, model)
+            _a_stale_edit_is_refused(window, model, source)
+
+            server.process.terminate()
+            server.process.wait()
+            expect(window.status).to_contain_text("offline")
+            with serving(*flags, "--port", server.url.rpartition(":")[2]):
+                model.script = ["restarted"]
+                window.go_to("End")
+                window.type_until(lambda: "upstream" in window.status.inner_text())
+                window.keyboard.type(" + ")
+                window.wait_for_ghost("restarted")
+                window.run("Midline: Toggle Suggestions for This Language")
+                expect(window.status).to_contain_text("off for python")
+
+
+def _chat_keeps_html_as_text_inserts_and_stops(window, model):
+    model.script = ["**Use** <b>this</b> ![x](x.png)\n", "```python\nlen('$1')\n```"]
+    window.go_to("End")
+    window.run("Midline: Open Chat")
+    window.ask("<i>How?</i>")
+    window.chat.get_by_role("button", name="Insert").click()
+    expect(window.chat.locator(".answer strong")).to_have_text("Use")
+    expect(window.chat.locator(".answer")).to_contain_text("<b>this</b>")
+    expect(window.chat.locator("b, i, img")).to_have_count(0)
+    assert window.save() == HEAD + LINE + "len('$1')"
+
+    model.script = ["It adds", HANG]
+    window.select_first_lines(4)
+    window.run("Quick Fix...")
+    window.page.locator(".action-widget").get_by_text("Explain with Midline").click(force=True)
+    expect(window.chat.locator(".answer").last).to_have_text("It adds")
+    window.chat.get_by_role("button", name="Stop").click()
+    expect(window.chat.locator(".note").last).to_have_text("Stopped.")
+    assert model.hung_up.wait(60)
+
+
+def _a_stale_edit_is_refused(window, model, source):
+    model.script = ["```\ndef renamed(n):\n```"]
+    window.select_first_lines(1)
+    window.run("Midline: Edit Selection")
+    window.answer("What should change?", "Rename it.")
+    expect(window.page.locator(".monaco-diff-editor")).to_contain_text("renamed")
+    window.page.locator(".tab", has_not_text="proposed").click()
+    expect(window.page.locator(".monaco-diff-editor")).to_be_hidden()
+    window.go_to("End")
+    window.keyboard.type(" * 2")
+    window.save()
+    window.page.locator(".tab", has_text="proposed").click()
+    window.page.get_by_role("button", name="Accept Edit").click()
+    expect(window.toasts).to_contain_text("The file changed")
+    expect(window.lines).not_to_contain_text("renamed")
+
+
+@contextmanager
+def refusing_server():
+    heard = []
+
+    def refuse(connection, request):
+        heard.append(request.headers.get("Authorization"))
+        return connection.respond(401, "")
+
+    with serve(print, "127.0.0.1", 0, process_request=refuse) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.socket.getsockname()[1]}", heard
+
+
+def test_what_stands_in_the_way_is_explained(editor, local_server, tmp_path):
+    def configure(name, value):
+        settings = tmp_path / "data" / "Machine" / "settings.json"
+        settings.write_text(json.dumps({name: value}))
+
+    def expect_problem(text):
+        expect(window.status).to_have_attribute("aria-label", re.compile(text))
+
+    environment = local_server.environment | {"MIDLINE_DEVICE": "abacus"}
+    with editor(environment, {"midline.path": "no-such-midline"}, trusted=False) as window:
+        expect(window.status).to_contain_text("untrusted workspace")
+        window.status.click()
+        window.choose("Manage trust")
+        window.page.get_by_role("button", name=re.compile(r"^Trust\b")).first.click()
+        expect_problem("Cannot find no-such-midline.*uv tool install")
+        window.run("View: Close All Editors")
+
+        configure("midline.path", MIDLINE)
+        expect_problem("MIDLINE_DEVICE must be")
+        window.status.click()
+        window.choose("Run doctor")
+        expect(window.page.locator(".xterm-rows")).to_contain_text("MIDLINE_DEVICE must be")
+
+        with refusing_server() as (url, heard):
+            configure("midline.server", url)
+            expect_problem("Set Server Token")
+            window.run("Midline: Set Server Token")
+            window.answer("The token", "sesame")
+            wait_for(lambda: "Bearer sesame" in heard)
+            assert heard[0] is None

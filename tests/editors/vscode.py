@@ -1,0 +1,157 @@
+"""VS Code, as code-server in Chromium."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from contextlib import contextmanager, suppress
+from urllib.parse import urlencode, urlsplit
+
+import psutil
+from playwright.sync_api import expect
+
+from tests.editors.tools import EDITORS, program
+from tests.support.running import need, wait_for
+
+PATIENCE_MS = 120_000
+SETTINGS = {
+    "workbench.startupEditor": "none",
+    "workbench.colorTheme": "Default Dark Modern",
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "workbench.enableExperiments": False,
+    "chat.disableAIFeatures": True,
+    "telemetry.telemetryLevel": "off",
+    "extensions.autoCheckUpdates": False,
+    "extensions.autoUpdate": False,
+    "files.autoSave": "off",
+    "git.enabled": False,
+    "editor.minimap.enabled": False,
+    "editor.quickSuggestions": {"other": "off"},
+    "security.workspace.trust.startupPrompt": "never",
+    "terminal.integrated.gpuAcceleration": "off",
+}
+expect.set_options(timeout=PATIENCE_MS)
+
+
+def _with_node(environment):
+    """code-server runs on whichever Node comes first, and needs its own."""
+    return environment | {
+        "PATH": f"{program('code-server').parent}{os.pathsep}{environment['PATH']}"
+    }
+
+
+def install_extension(folder):
+    """Packages the .vsix as users do. Returns the folder that it is installed in."""
+    source, environment = EDITORS / "vscode", _with_node(dict(os.environ))
+    need((source / "node_modules").exists(), "`npm ci` in editors/vscode")
+    npm = shutil.which("npm", path=environment["PATH"])
+    subprocess.run([npm, "run", "package"], cwd=source, env=environment, check=True)
+    subprocess.run(
+        [*_command(folder, folder / "extensions"), "--install-extension", source / "midline.vsix"],
+        env=environment | {"HOME": str(folder), "EXTENSIONS_GALLERY": "{}"},
+        check=True,
+    )
+    return folder / "extensions"
+
+
+def _command(folder, extensions):
+    places = ["--user-data-dir", folder / "data", "--extensions-dir", extensions]
+    return [program("code-server"), "--config", folder / "config.yaml", *places]
+
+
+@contextmanager
+def running(browser, extensions, folder, source, environment, settings=(), trusted=True):
+    (folder / "data" / "User").mkdir(parents=True)
+    for scope, values in (("User", SETTINGS), ("Machine", dict(settings))):
+        (folder / "data" / scope).mkdir(exist_ok=True)
+        (folder / "data" / scope / "settings.json").write_text(json.dumps(values))
+    flags = "--bind-addr 127.0.0.1:0 --auth none --disable-telemetry --disable-update-check"
+    flags += " --disable-proxy" + " --disable-workspace-trust" * trusted
+    with (log := folder / "code-server.log").open("wb") as output:
+        process = subprocess.Popen(
+            [*_command(folder, extensions), *flags.split()],
+            env=_with_node(environment) | {"HOME": str(folder), "EXTENSIONS_GALLERY": "{}"},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        )
+    try:
+        host = wait_for(lambda: re.search(r"listening on http://([\d.:]+)", log.read_text()))[1]
+        with browser.new_context(viewport={"width": 1100, "height": 640}) as context:
+            context.set_default_timeout(PATIENCE_MS)
+            page = context.new_page()
+            payload = json.dumps(
+                [["openFile", f"vscode-remote://{host}{urlsplit(source.as_uri()).path}"]]
+            )
+            page.goto(f"http://{host}/?" + urlencode({"folder": source.parent, "payload": payload}))
+            try:
+                yield Window(page, source)
+            finally:
+                page.screenshot(path=folder / "last.png")
+    finally:
+        for each in psutil.Process(process.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
+        process.kill()
+        process.wait()
+
+
+class Window:
+    def __init__(self, page, source):
+        self.page, self._source, self.keyboard = page, source, page.keyboard
+        self.status = page.locator('[id="midline.midline.status"]')
+        self.lines = page.locator(".editor-instance .view-lines").first
+        self.ghost = page.locator(".ghost-text-decoration, .ghost-text-decoration-preview")
+        self.toasts = page.locator(".notifications-toasts")
+        self.chat = page.frame_locator("iframe.webview").frame_locator("#active-frame")
+
+    def run(self, title):
+        self.keyboard.press("F1")
+        self.page.locator(".quick-input-box input").fill(f">{title}")
+        self.choose(title)
+
+    def choose(self, label):
+        self.page.locator(".quick-input-list .monaco-list-row", has_text=label).first.click()
+
+    def answer(self, prompt, text):
+        expect(self.page.locator(".quick-input-message")).to_contain_text(prompt)
+        self.page.locator(".quick-input-box input").fill(text)
+        self.keyboard.press("Enter")
+
+    def press(self, *keys):
+        for key in keys:
+            self.keyboard.press(key)
+
+    def go_to(self, end):
+        self.lines.click()
+        self.press(f"Control+{end}")
+
+    def select_first_lines(self, n_lines):
+        self.go_to("Home")
+        self.press(*["Shift+ArrowDown"] * n_lines)
+
+    def wait_for_ghost(self, start):
+        wait_for(lambda: "".join(self.ghost.all_text_contents()).startswith(start))
+
+    def type_until(self, condition):
+        def after_a_key():
+            self.press("x", "Backspace")
+            self.page.wait_for_timeout(300)  # Slower than the debounce.
+            return condition()
+
+        wait_for(after_a_key)
+
+    def ask(self, question):
+        self.chat.get_by_label("Question").fill(question)
+        self.chat.get_by_role("button", name="Send").click()
+
+    def save(self):
+        """The file's new text."""
+        before = self._source.read_bytes()
+        expect(self.page.locator(".tab.active.dirty")).to_be_visible()
+        self.page.locator(".tab.active").click()
+        self.press("Control+s")
+        wait_for(lambda: self._source.read_bytes() not in (before, b""))
+        expect(self.page.locator(".tab.dirty")).to_have_count(0)
+        return self._source.read_bytes().decode()
