@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -15,6 +16,7 @@ from completion.home import home
 from completion.prompt import formats
 from completion.prompt.budget import least_context, make_budget
 from completion.settings import Settings
+from completion.suggest.confidence import threshold_for
 from completion.suggest.suggester import Suggester
 from indexers import Repositories
 
@@ -45,6 +47,7 @@ class Service:
         self._suggester: Suggester | None = None
         self._chat: Chat | None = None
         self._started = False
+        self.empty_reasons: Counter[str] = Counter()
 
     async def start(self) -> None:
         for root in self.settings.repo:
@@ -56,9 +59,10 @@ class Service:
             budget = make_budget(
                 self.settings, model.context_size, model.prefill_speed, format.fills
             )
-            self._suggester = Suggester(
-                model, format, budget, self.settings.anchor, self.repositories
-            )
+            anchor, threshold = self.settings.anchor, self.settings.confidence
+            threshold = threshold_for(model.name) if threshold is None else threshold
+            self._suggester = Suggester(model, format, budget, self.repositories, anchor, threshold)
+            self._suggester.empty_reasons = self.empty_reasons
         if model := self.engine.models.get("chat"):
             self._chat = Chat(model)
             if model.state == "ready":

@@ -4,6 +4,7 @@ import difflib
 import os
 import tomllib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -58,6 +59,18 @@ def _size(text: str) -> int | None:
     return None if text.lower() == "auto" else parse_size(text)
 
 
+def _probability(text: str) -> float | None:
+    with suppress(ValueError):
+        if text.lower() == "auto" or 0 <= float(text) <= 1:
+            return None if text.lower() == "auto" else float(text)
+    raise ValueError("a number from 0 to 1, or auto")
+
+
+def _device(text: str) -> str:
+    tabby_names = {"vulkan": "webgpu", "metal": "webgpu"}
+    return str(_one_of(*DEVICES)(tabby_names.get(text.lower(), text)))
+
+
 def _word(text: str) -> str:
     if not text or not text.isprintable():
         raise ValueError("some printable text")
@@ -92,8 +105,8 @@ class Settings:
         "auto", _word, "Completion model: a name, a hub id, a folder, an upstream URL or none."
     )
     chat_model: str = _setting("auto", _word, "Chat model, likewise. auto loads on first use.")
-    device: str = _setting("auto", _one_of(*DEVICES), "auto, cpu, cuda, rocm or webgpu.")
-    chat_device: str = _setting("auto", _one_of(*DEVICES), "Device for chat. auto is --device.")
+    device: str = _setting("auto", _device, "auto, cpu, cuda, rocm or webgpu.")
+    chat_device: str = _setting("auto", _device, "Device for chat. auto is --device.")
     host: str = _setting("127.0.0.1", _word, "Address to listen on.")
     port: int = _setting("8080", _whole(0, 65535), "Port to listen on. 0 takes a free one.")
     repo: tuple[Path, ...] = field(
@@ -117,6 +130,9 @@ class Settings:
     )
     model_format: str = _setting("auto", _word, "Prompt format. auto reads the vocabulary.")
     anchor: bool = _setting("on", _switch, "on or off: hold the prompt still while typing.")
+    confidence: float | None = _setting(
+        "auto", _probability, "Least probability of an automatic suggestion. 0 shows all."
+    )
     upstream_key: str = _setting("", _key, "API key for the completion upstream.")
     chat_upstream_key: str = _setting("", _key, "API key for the chat upstream.")
     upstream_timeout: float = _setting("30s", _timeout, "Longest silence from an upstream.")

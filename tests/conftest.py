@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 from pathlib import Path
@@ -7,7 +8,8 @@ from hypothesis import HealthCheck, settings
 from platformdirs import user_cache_path
 
 import completion  # noqa: F401  (switches telemetry off before anything imports a runtime)
-from tests.support.checkpoints import CONFIGS, with_fim_markers, write_checkpoint
+from bench.speed import with_fim_markers
+from tests.support.checkpoints import CONFIGS, write_checkpoint
 from tests.support.running import need
 
 settings.register_profile(
@@ -78,7 +80,7 @@ def tiny_fim(smol, tmp_path_factory):
     """A real vocabulary with FIM markers, on tiny weights. Only its token counts are real."""
     tokenizer = with_fim_markers((smol / "tokenizer.json").read_text(encoding="utf-8"))
     config = CONFIGS["qwen2"] | {"vocab_size": 49152}
-    return write_checkpoint(tmp_path_factory.mktemp("fim"), config, tokenizer=tokenizer)
+    return write_checkpoint(tmp_path_factory.mktemp("fim"), config, tokenizer=json.loads(tokenizer))
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin
 
 from completion import __version__
-from completion.api.http import assist, chat, completions, status
+from completion.api.http import assist, chat, completions, llama_server, ollama, status, tabby
 from completion.api.http.gate import MAX_BODY_BYTES
 from completion.api.http.replies import JsonRequest, error_response
 from completion.api.lsp.socket import lsp
@@ -22,6 +22,9 @@ def make_app(service: Service) -> Litestar:
             chat.chat_completions,
             assist.chat,
             assist.edit,
+            *tabby.ROUTES,
+            *llama_server.ROUTES,
+            *ollama.ROUTES,
             lsp,
         ],
         state=State({"service": service}, deep_copy=False),

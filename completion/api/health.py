@@ -30,6 +30,7 @@ class Health(Struct):
     placement: dict[str, dict[str, Any]]
     activity: dict[str, Any] | None
     indexes: list[dict[str, Any]]
+    empty_results: dict[str, int]
     cuda_devices: list[str]
     arch: str
     cpu_info: str
@@ -60,6 +61,7 @@ def health_of(service: Service, local: bool = True) -> Health:
         placement=placement,
         activity=asdict(service.activity) if service.activity else None,
         indexes=[asdict(i) for i in service.repositories.status() if local or i.root in shared],
+        empty_results=dict(service.empty_reasons),
         cuda_devices=[reports["cuda"].name] if "cuda" in devices.values() else [],
         arch=platform.machine(),
         cpu_info=reports["cpu"].name if "cpu" in reports else "",

@@ -8,7 +8,19 @@ from typing import Annotated
 import typer
 
 from completion import __version__
-from completion.cli import chat, complete, doctor, download, index, lsp, models, plan, serve, setup
+from completion.cli import (
+    chat,
+    complete,
+    doctor,
+    download,
+    eval,
+    index,
+    lsp,
+    models,
+    plan,
+    serve,
+    setup,
+)
 from completion.cli.terminal import complain
 from completion.errors import MidlineError
 
@@ -24,6 +36,7 @@ for command in (
     plan.plan,
     doctor.doctor,
     setup.setup,
+    eval.eval,
 ):
     app.command()(command)
 

@@ -21,7 +21,16 @@ if TYPE_CHECKING:
 _COMPLETION_ONLY = ("model", "repo", "prefix_tokens", "suffix_tokens", "repo_tokens", "max_tokens")
 
 
-@with_settings(without=(*SERVER_ONLY, *_COMPLETION_ONLY, "model_format", "anchor", "upstream_key"))
+@with_settings(
+    without=(
+        *SERVER_ONLY,
+        *_COMPLETION_ONLY,
+        "model_format",
+        "anchor",
+        "confidence",
+        "upstream_key",
+    )
+)
 def chat(
     settings: Settings,
     question: Annotated[

@@ -83,6 +83,7 @@ def explanation(made: "Suggestion", suggester: "Suggester") -> str:
         f"Prefill: {usage.prefilled_tokens} tokens in {usage.prefill_ms:.0f} ms\n"
         f"Decoding: {usage.generated_tokens} tokens in {usage.decode_ms:.0f} ms",
         "Why it stopped": f"{made.stopped_by.capitalize() or made.empty_reason}.\n"
-        f"Model output: {made.raw!r}\nRules applied: {', '.join(made.rules) or 'none'}",
+        f"Model output: {made.raw!r}\nConfidence: {made.confidence:.3f}\n"
+        f"Rules applied: {', '.join(made.rules) or 'none'}",
     }
     return "".join(f"== {title}\n{body}\n\n" for title, body in sections.items()) + "== Suggestion"

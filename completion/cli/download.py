@@ -20,6 +20,8 @@ def download(
     names: Annotated[
         list[str] | None, typer.Argument(help="Without any: the models that `serve` would use.")
     ] = None,
+    # Tabby's flag, for what Midline always does.
+    prefer_local_file: Annotated[bool, typer.Option("--prefer-local-file", hidden=True)] = True,
 ) -> None:
     """Download models, so that Midline can start with no network."""
     flagged = [getattr(settings, flag) for flag in ("model", "chat_model") if flag in given]

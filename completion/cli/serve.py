@@ -1,5 +1,9 @@
 """`midline serve`."""
 
+from typing import Annotated
+
+import typer
+
 from completion.addresses import is_loopback
 from completion.cli.flags import with_settings
 from completion.cli.running import narrated_service, run
@@ -8,7 +12,11 @@ from completion.settings import Settings
 
 
 @with_settings()
-def serve(settings: Settings) -> None:
+def serve(
+    settings: Settings,
+    # Tabby's flag, for what Midline never has.
+    no_webserver: Annotated[bool, typer.Option("--no-webserver", hidden=True)] = False,
+) -> None:
     """Serve completions and chat over HTTP and LSP."""
 
     async def work() -> None:

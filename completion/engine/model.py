@@ -20,6 +20,8 @@ class Sampling:
     seed: int | None = None
     presence_penalty: float = 0.0
     frequency_penalty: float = 0.0
+    # The index of one token at which to take the second choice, for an alternative.
+    detour: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +68,7 @@ class Piece:
     logprob: float | None = None
     # "stop", "length", "repetition" or "cancelled".
     finish: str | None = None
+    empty_reason: str | None = None
 
 
 class Model(ABC):

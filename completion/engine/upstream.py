@@ -137,7 +137,11 @@ class UpstreamModel(Model):
 
     def _body(self, generation: Generation) -> dict[str, Any]:
         sampling = asdict(generation.sampling)
-        body = {key: value for key, value in sampling.items() if value and key != "top_k"}
+        body = {
+            key: value
+            for key, value in sampling.items()
+            if value and key not in ("top_k", "detour")
+        }
         body |= {"temperature": sampling["temperature"], "max_tokens": generation.max_tokens}
         body |= {"model": self._model, "stream": True, "stream_options": {"include_usage": True}}
         if sampling["seed"] is not None:

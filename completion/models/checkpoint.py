@@ -77,11 +77,11 @@ class Checkpoint:
         self._check(names, (size,))
         return np.concatenate([rows for name in names for rows in self._read(name, size)])
 
-    def rows(self, matrix: Matrix) -> Iterator[Array]:
+    def rows(self, matrix: Matrix, n_values: int = VALUES_AT_ONCE) -> Iterator[Array]:
         names = [f"{module}.weight" for module in matrix.modules]
         self._check(names, (matrix.n_out, matrix.n_in))
         for name in names:
-            yield from self._read(name, max(1, VALUES_AT_ONCE // matrix.n_in))
+            yield from self._read(name, max(1, n_values // matrix.n_in))
 
     def _check(self, names: list[str], stacked: tuple[int, ...]) -> None:
         for name in names:

@@ -78,6 +78,7 @@ def _build(
     draft: Path, checkpoint: Checkpoint, layout: Layout, tokenizer: Tokenizer, progress: Progress
 ) -> None:
     # Imported here, as a start from the cache has no use for the onnx package.
+    from completion.models.export.calibration import write_calibrated
     from completion.models.export.canary import write_canary
     from completion.models.export.fused import FusedDecoder
     from completion.models.export.plain import PlainDecoder
@@ -97,7 +98,10 @@ def _build(
     with (draft / WEIGHTS_FILE).open("w+b") as file:
         weights = WeightsFile(file, layout)
         weights.fill(checkpoint, advance)
-        write_canary(draft / "canary.npz", Reference(weights, advance), tokenizer)
+        if layout.variant.calibrated:
+            write_calibrated(weights, checkpoint, tokenizer, advance)
+        reference = Reference(weights, lambda matrix, _: advance(matrix))
+        write_canary(draft / "canary.npz", reference, tokenizer)
     decoder = FusedDecoder if layout.variant.attention == "fused" else PlainDecoder
     (draft / "model.onnx").write_bytes(decoder(layout).build().SerializeToString())
     write_manifest(draft)

@@ -8,7 +8,7 @@ import ml_dtypes
 import numpy as np
 
 from completion.models.graphs.network import Matrix, Network
-from completion.models.variant import BLOCK, Variant
+from completion.models.variant import Variant
 
 FLOAT_TYPES: dict[str, np.dtype[Any]] = {
     "fp32": np.dtype(np.float32),
@@ -51,6 +51,12 @@ class Layout:
     def bits(self, matrix: Matrix) -> int | None:
         return self.variant.bits_of(matrix, self.network)
 
+    def block(self, matrix: Matrix) -> int:
+        return self.variant.block_of(matrix)
+
+    def is_calibrated(self, matrix: Matrix) -> bool:
+        return self.variant.calibrated and self.bits(matrix) == 4 and matrix.role != "embedding"
+
     def transposed(self, matrix: Matrix) -> bool:
         """MatMul wants `[in, out]`; tables and the head keep a row per token."""
         return not self.bits(matrix) and matrix.role not in ("embedding", "positions", "head")
@@ -62,9 +68,9 @@ class Layout:
     def _add_matrix(self, matrix: Matrix) -> None:
         name, n_out, n_in = matrix.name, matrix.n_out, matrix.n_in
         if bits := self.bits(matrix):
-            codes = np.dtype(np.uint8)
-            self._add(f"{name}.weight", n_out, n_in // BLOCK, BLOCK * bits // 8, dtype=codes)
-            self._add(f"{name}.scales", n_out, n_in // BLOCK)
+            codes, block = np.dtype(np.uint8), self.block(matrix)
+            self._add(f"{name}.weight", n_out, n_in // block, block * bits // 8, dtype=codes)
+            self._add(f"{name}.scales", n_out, n_in // block)
         elif self.transposed(matrix):
             self._add(f"{name}.weight", n_in, n_out)
         else:

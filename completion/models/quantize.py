@@ -1,36 +1,105 @@
-"""Block quantisation in the layout of ONNX Runtime's MatMulNBits."""
+"""Block quantisation in the layout of ONNX Runtime's MatMulNBits.
+
+Both quantisers return packed codes `[rows, blocks, bytes]` and scales `[rows, blocks]`.
+"""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from completion.models.variant import BLOCK
-
 Array = NDArray[Any]
+# Inputs are related to each other this many at a time, which keeps the cost linear in a matrix.
+_GROUP = 1024
+# The calibration text is short, so its correlations are only partly believed.
+_DAMPING = 0.3
+_SCALE_SHIFTS = (-1.0, -0.5, 0.0, 0.5, 1.0)
 
 
-def quantize(rows: Array, bits: int, scale_type: np.dtype[Any]) -> tuple[Array, Array]:
-    """Returns packed codes `[rows, blocks, bytes]` and scales `[rows, blocks]`."""
-    blocks = rows.reshape(len(rows), -1, BLOCK)
-    middle = 1 << (bits - 1)
-    highest, lowest = blocks.max(axis=-1), blocks.min(axis=-1)
-    # The extreme value takes the one code that has no opposite.
-    scales = (np.where(highest > -lowest, highest, lowest) / -middle).astype(scale_type)
-    codes: Array = (_levels(blocks, scales.astype(np.float32), middle) + middle).astype(np.uint8)
-    if bits == 4:
-        codes = codes[..., 0::2] | (codes[..., 1::2] << 4)
-    return codes, scales
+def quantize(rows: Array, bits: int, block: int, scale_type: np.dtype[Any]) -> tuple[Array, Array]:
+    """Rounds to the nearest level, which is good enough at 8 bits."""
+    blocks, middle = rows.reshape(len(rows), -1, block), 1 << (bits - 1)
+    scales = (_peaks(blocks, axis=-1) / -middle).astype(scale_type)
+    return _packed(_levels(blocks, scales.astype(np.float32)[..., None], middle), bits), scales
 
 
-def _levels(blocks: Array, scales: Array, middle: int) -> Array:
-    levels: Array = blocks / np.where(scales == 0, np.float32(1), scales)[..., None]
+class Compensator:
+    """4-bit rounding that passes each weight's error on to those not yet rounded, as GPTQ does.
+
+    It is fitted to inputs that the matrix really sees, so errors cancel in its output.
+    """
+
+    def __init__(self, inputs: Array, block: int, scale_type: np.dtype[Any]) -> None:
+        self._block, self._scale_type = block, scale_type
+        self._factors = [
+            _factor(inputs[:, at : at + _GROUP]) for at in range(0, inputs.shape[1], _GROUP)
+        ]
+
+    def quantize(self, rows: Array) -> tuple[Array, Array]:
+        columns, scales = rows.T.copy(), []
+        for index, factor in enumerate(self._factors):
+            group = columns[index * _GROUP :][:_GROUP]
+            errors = np.empty_like(group)
+            for start in range(0, len(group), self._block):
+                block = slice(start, start + self._block)
+                group[block] -= factor[:start, block].T @ errors[:start]
+                scales.append(self._round(group[block], factor[block, block], errors[block]))
+        return _packed(columns.T.reshape(len(rows), -1, self._block), 4), np.stack(scales, axis=1)
+
+    def _round(self, block: Array, factor: Array, errors: Array) -> Array:
+        """Replaces the block's weights by their levels, fills in `errors`, and returns scales."""
+        stored = _best_scales(block, factor.diagonal() ** -2).astype(self._scale_type)
+        scales = stored.astype(np.float32)
+        for at in range(len(block)):
+            wanted = block[at] - factor[:at, at] @ errors[:at]
+            block[at] = _levels(wanted, scales, 8)
+            errors[at] = (wanted - block[at] * scales) / factor[at, at]
+        return stored
+
+
+def _factor(inputs: Array) -> Array:
+    """The upper Cholesky factor of the inverse of the inputs' second moments."""
+    moments = (inputs.T @ inputs).astype(np.float64)
+    energy = moments.diagonal()
+    damped = moments + np.diag(_DAMPING * energy + 0.01 * np.median(energy) + 1e-12)
+    return np.linalg.cholesky(np.linalg.inv(damped)).T.astype(np.float32)
+
+
+def _best_scales(block: Array, importance: Array) -> Array:
+    """Of a few candidates for each row, the scale with the least weighted error."""
+    peaks, importance = _peaks(block, axis=0), importance / importance.max()
+    best, best_gain = np.zeros_like(peaks), np.zeros_like(peaks)
+    for shift in _SCALE_SHIFTS:
+        levels = _levels(block, peaks / -(8 + shift), 8)
+        overlap = importance @ (levels * block)
+        scales = overlap / np.maximum(importance @ (levels * levels), 1e-30)
+        better = scales * overlap > best_gain
+        best, best_gain = (
+            np.where(better, scales, best),
+            np.where(better, scales * overlap, best_gain),
+        )
+    return best
+
+
+def _peaks(blocks: Array, axis: int) -> Array:
+    """The value furthest from zero, which takes the one level that has no opposite."""
+    highest, lowest = blocks.max(axis=axis), blocks.min(axis=axis)
+    return np.where(highest > -lowest, highest, lowest)
+
+
+def _levels(values: Array, scales: Array, middle: int) -> Array:
+    levels: Array = values / np.where(scales == 0, np.float32(1), scales)
     return np.clip(np.rint(levels, out=levels), -middle, middle - 1, out=levels)
+
+
+def _packed(levels: Array, bits: int) -> Array:
+    codes: Array = (levels + (1 << (bits - 1))).astype(np.uint8)
+    return codes[..., 0::2] | (codes[..., 1::2] << 4) if bits == 4 else codes
 
 
 def dequantize(codes: Array, scales: Array, bits: int) -> Array:
     if bits == 4:
-        codes = np.stack([codes & 15, codes >> 4], axis=-1).reshape(len(codes), -1, BLOCK)
+        codes = np.stack([codes & 15, codes >> 4], axis=-1).reshape(*scales.shape, -1)
     levels = codes.astype(np.float32) - (1 << (bits - 1))
     weights: Array = levels * scales.astype(np.float32)[..., None]
     return weights.reshape(len(codes), -1)

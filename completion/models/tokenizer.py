@@ -60,6 +60,8 @@ class Tokenizer:
         except Exception as error:  # `tokenizers` raises the bare type.
             raise CorruptModel(self._path, f"not a BPE tokenizer: {error!r}") from error
         self.marker_ids = frozenset(self.markers.values())
+        spellings = map(re.escape, sorted(self.markers, key=len, reverse=True))
+        self.marker_pattern = re.compile(f"({'|'.join(spellings) or '(?!)'})")
         self._in_order = sorted(
             raw for token, raw in enumerate(self.token_bytes) if token not in self.marker_ids
         )
@@ -75,14 +77,19 @@ class Tokenizer:
     def count(self, text: str) -> int:
         return len(self._encode(well_formed(text)))
 
-    def encode_prompt(self, parts: Iterable[Part]) -> list[int]:
+    def encode_prompt(self, parts: Iterable[Part], with_bos: bool = True) -> list[int]:
         ids: list[int] = []
         for part in merged(parts):
             if isinstance(part, Marker):
                 ids.append(self.markers[part.spelling])
             else:
                 ids += self.encode(part if ids else self._leading_space + part)
-        return ids if ids[:1] == self.bos else self.bos + ids
+        return ids if ids[:1] == self.bos or not with_bos else self.bos + ids
+
+    def split_at_markers(self, text: str) -> list[Part]:
+        """For text whose marker spellings are meant as markers, which users' text never is."""
+        pieces = self.marker_pattern.split(text)
+        return [Marker(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
 
     def has_longer_token(self, start: bytes) -> bool:
         after = bisect_right(self._in_order, start)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from completion.models.graphs.network import Matrix, Network
 
-BLOCK = 32
+_BLOCK = 32
 Floats = Literal["fp32", "fp16", "bf16"]
 FLOAT_BYTES = {"fp32": 4, "fp16": 2, "bf16": 2}
 
@@ -32,8 +32,18 @@ class Variant:
         weights = f"int{self.bits}" if self.bits else "float"
         return f"{weights}-{self.floats}-{self.attention}" + "-fast" * self.int8_compute
 
+    @property
+    def calibrated(self) -> bool:
+        """Plain rounding to 4 bits ruins a small model."""
+        return self.bits == 4
+
+    def block_of(self, matrix: Matrix) -> int:
+        """Weights per scale. At 4 bits, a scale of any type costs half a bit a weight."""
+        wide = self.calibrated and self.floats == "fp32" and matrix.n_in % (2 * _BLOCK) == 0
+        return 2 * _BLOCK if wide else _BLOCK
+
     def bits_of(self, matrix: Matrix, network: Network) -> int | None:
-        if self.bits is None or matrix.n_in % BLOCK or matrix.role == "positions":
+        if self.bits is None or matrix.n_in % _BLOCK or matrix.role == "positions":
             return None
         if self.attention == "plain":
             # MIGraphX has neither a quantised Gather nor an 8-bit MatMulNBits.

@@ -4,13 +4,14 @@ import re
 import time
 from collections import deque
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from completion.background import in_thread
 from completion.prompt.anchor import Window, anchored_window, exact_window, typed_since
 from completion.prompt.budget import Budget, Count, last_tokens
 from completion.prompt.formats import Fill
 from completion.suggest.request import SuggestRequest
-from indexers import Context, Query, Repositories, language_of
+from indexers import Context, Query, language_of
 
 _FRAMES_KEPT = 256
 _LINES_ON_ONE_CONTEXT = 12
@@ -18,6 +19,10 @@ _PAUSE_SECONDS = 3
 _PATH_TOKENS = 20
 _OPEN_WORD = re.compile(r"\w*\Z")
 _WORD = re.compile(r"\w+")
+
+
+class Retriever(Protocol):
+    def retrieve(self, query: Query, budget: int, count_tokens: Count, /) -> Context: ...
 
 
 @dataclass(eq=False, slots=True)
@@ -28,8 +33,8 @@ class Frame:
     line_comment: str
     # Lines between here and where the context was chosen.
     drift: int = 0
-    # The finished words of the line when the context was last checked, and when that was.
-    checked: tuple[object, ...] = ()
+    # What had been typed when the context was last checked, and when that was.
+    checked: str | None = None
     checked_at: float = field(default_factory=time.monotonic)
 
     def fill(self, typed: str) -> Fill:
@@ -39,8 +44,8 @@ class Frame:
 
 
 class Frames:
-    def __init__(self, repositories: Repositories, budget: Budget, count: Count) -> None:
-        self._repositories, self._budget, self._count = repositories, budget, count
+    def __init__(self, retriever: Retriever, budget: Budget, count: Count) -> None:
+        self._retriever, self._budget, self._count = retriever, budget, count
         self._recent: deque[Frame] = deque(maxlen=_FRAMES_KEPT)
 
     async def exact(self, request: SuggestRequest) -> Frame:
@@ -77,16 +82,22 @@ class Frames:
                 self._recent.remove(old)
         self._recent.append(frame)
 
-    def is_due(self, frame: Frame, typed: str) -> bool:
+    def is_due(self, frame: Frame, typed: str, eagerly: bool = False) -> bool:
         """The context is worth a look when a word was finished, or after a pause."""
         paused = time.monotonic() - frame.checked_at > _PAUSE_SECONDS
-        return paused or _progress(typed) != frame.checked
+        # The word being typed counts too for a user who is asking and willing to wait.
+        changed = (
+            typed != frame.checked
+            if eagerly
+            else _progress(typed) != _progress(frame.checked or "")
+        )
+        return paused or changed or frame.checked is None
 
     async def better(
         self, frame: Frame, typed: str, request: SuggestRequest
     ) -> tuple[Frame, str] | None:
         """A frame to change to, if the held one lacks something that matters."""
-        frame.checked, frame.checked_at = _progress(typed), time.monotonic()
+        frame.checked, frame.checked_at = typed, time.monotonic()
         cramped = self._count(typed) > frame.window.room - self._budget.typed // 4
         window, new_typed = self._window(request, None if cramped else frame)
         fresh = await self._with_new_context(request, window, new_typed)
@@ -115,7 +126,7 @@ class Frames:
             local=request.local,
         )
         found = await in_thread(
-            lambda: self._repositories.retrieve(query, self._budget.repo, self._count)
+            lambda: self._retriever.retrieve(query, self._budget.repo, self._count)
         )
         repo_name, path = (
             name and last_tokens(" ".join(name.split()), limit, self._count)
@@ -124,7 +135,7 @@ class Frames:
         language = language_of(request.location, request.language)
         context = Context(found.snippets, repo_name, path, found.notes)
         comment = language.line_comment if language else "#"
-        return Frame(_owner(request), window, context, comment, checked=_progress(typed))
+        return Frame(_owner(request), window, context, comment, checked=typed)
 
 
 def _owner(request: SuggestRequest) -> tuple[object, ...]:

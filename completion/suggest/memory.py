@@ -15,7 +15,12 @@ class Memory:
         self._last: OrderedDict[tuple[object, ...], tuple[str, Suggestion]] = OrderedDict()
 
     def keep(self, frame: Frame, typed: str, request: SuggestRequest, made: Suggestion) -> None:
-        if made.text and not made.replaces and not request.sampling.temperature:
+        if (
+            made.text
+            and not made.replaces
+            and not request.sampling.temperature
+            and not request.manual
+        ):
             key = _key(frame, request)
             self._last[key] = typed, made
             self._last.move_to_end(key)

@@ -18,7 +18,7 @@ class SuggestRequest:
     language: str | None = None
     git_url: str | None = None
     # Called only when context is chosen, which most keystrokes do not need.
-    buffers: Callable[[], Sequence[Buffer]] = tuple
+    buffers: Callable[[], Sequence[Buffer]] = field(default=tuple, compare=False)
     snippets: Sequence[Snippet] = ()
     user: str = LOCAL_USER
     local: bool = True
@@ -29,6 +29,8 @@ class SuggestRequest:
     max_tokens: int | None = None
     sampling: Sampling = field(default_factory=Sampling)
     stop: tuple[str, ...] = ()
+    # Off only to measure what healing is worth.
+    heal: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +43,10 @@ class Suggestion:
     # Set exactly when there is no text.
     empty_reason: str | None = None
     usage: Usage = field(default_factory=Usage)
+    # The model's own probability for the first line; 1 where it gives none.
+    confidence: float = 1.0
+    # The first line's tokens by index, the least certain first.
+    doubts: tuple[int, ...] = ()
     # The rest explains how it came about.
     stopped_by: str = ""
     rules: tuple[str, ...] = ()

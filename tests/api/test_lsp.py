@@ -91,6 +91,23 @@ def test_any_edits_keep_the_text_equal_to_the_editors(text, edits, encoding):
         assert document.offset(types.Position(999, 0)) == len(text)
 
 
+def test_a_suggestion_goes_on_from_the_highlighted_entry(scripted, editor):
+    scripted.upstream.script = ["(1)"]
+    editor.edit(URI, (0, 4), (0, 4), "ro")
+    selected = {"range": {"start": position(0, 4), "end": position(0, 6)}, "text": "round"}
+    (item,) = editor.suggest(URI, 0, 6, selectedCompletionInfo=selected)
+    assert item == {"insertText": "round(1)", "range": selected["range"]}
+    assert "a = round<fim_suffix>" in scripted.upstream.requests[0][1]["prompt"]
+
+
+def test_a_manual_trigger_offers_alternatives(real):
+    with over_socket(real) as client:
+        client.initialize()
+        client.open(URI, "import os\nimport sys\nimport \n")
+        texts = [item["insertText"] for item in client.suggest(URI, 2, 7, trigger=1)]
+    assert 2 <= len(set(texts)) == len(texts) <= 3
+
+
 def test_positions_past_the_end_are_clamped(editor):
     for line, character in ((0, 99), (7, 3)):
         assert editor.suggest(URI, line, character)[0]["range"]["start"] == position(0, 4)

@@ -124,10 +124,10 @@ def test_a_chat_that_degenerates_while_running_is_stopped_and_repaired(tiny, hom
     with serving(*flags("none", tiny)) as server:
         sound = server.chat().json()["choices"]
         # The worker maps this file, so the damage reaches the loaded model.
-        table = Layout(read_network(tiny), FAST).tensors["model.embed_tokens.weight"]
+        norm = Layout(read_network(tiny), FAST).tensors["model.norm.weight"]
         with (ensure_graph(tiny, FAST, Tokenizer(tiny)) / "weights.bin").open("r+b") as file:
-            file.seek(table.offset)
-            file.write(bytes([200]) * table.n_bytes)
+            file.seek(norm.offset)
+            file.write(bytes(norm.n_bytes))
         lines = server.chat("Again", stream=True, max_tokens=1000).text.split("\n\n")[:-2]
         assert (
             "the device went wrong"

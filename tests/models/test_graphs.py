@@ -10,7 +10,7 @@ from completion.engine.worker.canary import divergence, run_canary
 from completion.errors import MidlineError
 from completion.models.graph_cache import ensure_graph
 from completion.models.graphs import read_network
-from completion.models.quantize import dequantize, quantize
+from completion.models.quantize import Compensator, dequantize, quantize
 from completion.models.tokenizer import Tokenizer
 from completion.models.variant import Variant
 from tests.support.checkpoints import CONFIGS, PROBE_TOKENS, write_checkpoint
@@ -83,9 +83,24 @@ def test_int8_is_within_a_hundredth_of_a_nat_of_fp32_on_code(smol, real_sources)
 def test_quantising_keeps_zeros_and_bounds_the_error(bits):
     rows = np.random.default_rng(0).standard_normal((8, 64)).astype(np.float32)
     rows[0] = 0
-    restored = dequantize(*quantize(rows, bits, np.dtype(np.float32)), bits)
+    restored = dequantize(*quantize(rows, bits, 32, np.dtype(np.float32)), bits)
     assert not restored[0].any()
     assert np.abs(restored - rows).max() <= 2 * np.abs(rows).max() / 2 ** (bits - 1)
+
+
+def test_compensated_rounding_halves_the_error_of_a_matrixs_output():
+    chance, floats = np.random.default_rng(0), np.dtype(np.float32)
+    mixing = chance.standard_normal((48, 1088), np.float32) * chance.lognormal(size=1088).astype(
+        floats
+    )
+    seen, unseen = chance.standard_normal((2, 512, 48), np.float32) @ mixing
+    rows = chance.standard_normal((40, 1088), np.float32)
+    rows[0] = 0
+    plain = dequantize(*quantize(rows, 4, 32, floats), 4)
+    compensated = dequantize(*Compensator(seen, 64, floats).quantize(rows), 4)
+    errors = [np.square(unseen @ (each - rows).T).mean() for each in (plain, compensated)]
+    assert errors[1] < errors[0] / 2
+    assert not compensated[0].any()
 
 
 def test_a_graph_is_built_once_and_again_when_the_weights_change(tmp_path, home):

@@ -144,17 +144,3 @@ def tiny_tokenizer():
             "merges": merges,
         },
     }
-
-
-def with_fim_markers(tokenizer_json):
-    """SmolLM2's tokenizer with spare special tokens renamed to Qwen's markers."""
-    spare = [
-        "<issue_start>",
-        "<issue_comment>",
-        "<issue_closed>",
-        "<jupyter_start>",
-        "<jupyter_text>",
-    ]
-    for old, new in zip(spare, QWEN_MARKERS, strict=True):
-        tokenizer_json = tokenizer_json.replace(f'"{old}"', f'"{new}"')
-    return json.loads(tokenizer_json)

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from litestar import Response, post
@@ -15,11 +16,15 @@ from completion.api.http.options import (
     finish_reason,
     token_usage,
 )
+from completion.api.http.prompts import gathered
 from completion.api.http.replies import AnyRequest, event_stream
 from completion.chat.chat import ChatRequest
 from completion.engine.model import Message, Piece
 from completion.errors import BadRequest
 from completion.service import Service
+
+# Tabby's inline edit drops whatever comes outside this tag, which small models forget to write.
+_TABBY_TAG = "<GENERATEDCODE>"
 
 
 class ContentPart(Struct):
@@ -70,7 +75,11 @@ class ChatCompletion(Struct):
     object: str = "chat.completion"
 
 
-@post("/v1/chat/completions", status_code=200, summary="Answer a conversation")
+@post(
+    ["/v1/chat/completions", "/v1beta/chat/completions"],
+    status_code=200,
+    summary="Answer a conversation",
+)
 async def chat_completions(
     data: ChatCompletionRequest, request: AnyRequest
 ) -> Response[ChatCompletion]:
@@ -79,15 +88,23 @@ async def chat_completions(
         raise BadRequest("Midline does not call tools. Leave out `tool_choice`.")
     messages = [message.plain() for message in data.messages]
     limit = data.max_completion_tokens or data.max_tokens
-    pieces = service.chat.stream(ChatRequest(messages, limit, data.sampling(), data.stops()))
+    pieces = _answer(service, ChatRequest(messages, limit, data.sampling(), data.stops()))
     head = envelope("chatcmpl", service.chat.model.name)
     if data.stream:
         return await event_stream(_events(pieces, head, data.wants_usage_event()))  # type: ignore[return-value]
-    async with aclosing(pieces):
-        gathered = [piece async for piece in pieces]
-    said = Said("assistant", "".join(piece.text for piece in gathered))
-    choice = ChatChoice(said, finish_reason(gathered[-1].finish))
-    return Response(ChatCompletion(**head, choices=[choice], usage=token_usage(gathered[-1].usage)))
+    whole = await gathered(pieces)
+    choice = ChatChoice(Said("assistant", whole.text), finish_reason(whole.finish))
+    return Response(ChatCompletion(**head, choices=[choice], usage=token_usage(whole.usage)))
+
+
+async def _answer(service: Service, request: ChatRequest) -> AsyncGenerator[Piece]:
+    opening = ""
+    if _TABBY_TAG in request.messages[-1].content and await service.chat.template():
+        opening = _TABBY_TAG
+    async with aclosing(service.chat.stream(replace(request, opening=opening))) as pieces:
+        async for piece in pieces:
+            yield replace(piece, text=opening + piece.text)
+            opening = ""
 
 
 async def _events(

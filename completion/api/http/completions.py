@@ -10,15 +10,12 @@ from msgspec import Meta, Struct
 
 from completion.api.http.gate import is_local
 from completion.api.http.options import Options, TokenUsage, envelope, finish_reason, token_usage
+from completion.api.http.prompts import answer_prompt, gathered, suggested
 from completion.api.http.replies import AnyRequest, event_stream
 from completion.api.http.tabby import Segments
-from completion.engine.model import Generation, Piece, Usage
+from completion.engine.model import Piece
 from completion.errors import BadRequest
-from completion.prompt.parsing import parse_template
 from completion.service import Service
-from completion.suggest.request import SuggestRequest
-
-_PLAIN_MAX_TOKENS = 128
 
 
 class CompletionRequest(Options):
@@ -33,6 +30,7 @@ class Choice(Struct):
     finish_reason: str | None
     index: int = 0
     logprobs: None = None
+    empty_reason: str | None = None
 
 
 class Completion(Struct):
@@ -51,48 +49,22 @@ async def completions(data: CompletionRequest, request: AnyRequest) -> Response[
     head = envelope("cmpl", service.suggester.model.name)
     if data.stream:
         return await event_stream(_events(pieces, head, data.wants_usage_event()))  # type: ignore[return-value]
-    async with aclosing(pieces):
-        gathered = [piece async for piece in pieces]
-    choice = Choice("".join(piece.text for piece in gathered), finish_reason(gathered[-1].finish))
-    return Response(Completion(**head, choices=[choice], usage=token_usage(gathered[-1].usage)))
+    whole = await gathered(pieces)
+    return Response(Completion(**head, choices=[_choice(whole)], usage=token_usage(whole.usage)))
 
 
 def _pieces(service: Service, data: CompletionRequest, local: bool) -> AsyncGenerator[Piece]:
-    prompt = data.prompt[0] if isinstance(data.prompt, list) else data.prompt
-    request = SuggestRequest(
-        prefix=prompt or "",
-        suffix=data.suffix or "",
-        language=data.language,
-        local=local,
-        streaming=data.stream,
-        max_tokens=data.max_tokens,
-        sampling=data.sampling(),
-        stop=data.stops(),
-    )
+    request = replace(data.suggest_request(local), language=data.language)
     if data.segments:
-        return _suggested(service, data.segments.applied_to(request))
-    if prompt is None:
+        return suggested(service, data.segments.applied_to(request))
+    if data.prompt is None:
         raise BadRequest("Send either `prompt` (OpenAI's form) or `segments` (Tabby's form).")
-    if data.suffix is not None:
-        return _suggested(service, request)
-    if fill := parse_template(prompt):
-        parsed = replace(request, prefix=fill.prefix + fill.middle, suffix=fill.suffix)
-        return _suggested(service, replace(parsed, location=fill.path, snippets=fill.snippets))
-    limit = data.max_tokens or _PLAIN_MAX_TOKENS
-    return service.suggester.model.generate(
-        Generation([prompt], limit, request.sampling, request.stop)
-    )
+    prompt = data.prompt[0] if isinstance(data.prompt, list) else data.prompt
+    return answer_prompt(service, request, prompt, data.suffix)
 
 
-async def _suggested(service: Service, request: SuggestRequest) -> AsyncGenerator[Piece]:
-    async with aclosing(service.suggester.stream(request)) as events:
-        async for event in events:
-            if isinstance(event, str):
-                yield Piece(event, Usage())
-            else:
-                yield Piece(
-                    "" if request.streaming else event.text, event.usage, finish=event.finish
-                )
+def _choice(piece: Piece) -> Choice:
+    return Choice(piece.text, finish_reason(piece.finish), empty_reason=piece.empty_reason)
 
 
 async def _events(
@@ -100,6 +72,6 @@ async def _events(
 ) -> AsyncGenerator[Completion]:
     async with aclosing(pieces):
         async for piece in pieces:
-            yield Completion(**head, choices=[Choice(piece.text, finish_reason(piece.finish))])
+            yield Completion(**head, choices=[_choice(piece)])
     if with_usage:
         yield Completion(**head, choices=[], usage=token_usage(piece.usage))

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 from completion.engine.model import Sampling, Usage
 from completion.errors import BadRequest
+from completion.suggest.request import SuggestRequest
 
 _MOST_STOPS, _LONGEST_STOP = 64, 1000
 Penalty = Annotated[float, Meta(ge=-2, le=2)]
@@ -44,6 +45,18 @@ class Options(Struct, kw_only=True):
                 f"Send at most {_MOST_STOPS} stop strings of {_LONGEST_STOP} characters."
             )
         return stops
+
+    def suggest_request(self, local: bool) -> SuggestRequest:
+        """With no text yet."""
+        return SuggestRequest(
+            prefix="",
+            suffix="",
+            local=local,
+            streaming=self.stream,
+            max_tokens=self.max_tokens,
+            sampling=self.sampling(),
+            stop=self.stops(),
+        )
 
     def wants_usage_event(self) -> bool:
         return bool(self.stream_options and self.stream_options.include_usage)

@@ -33,7 +33,10 @@ class JsonRequest(AnyRequest):
         return {key: value for key, value in body.items() if value is not None}
 
 
-def error_body(status: int, message: str) -> dict[str, Any]:
+def error_body(status: int, message: str, bare: bool = False) -> dict[str, Any]:
+    """OpenAI's shape, or with `bare` Ollama's."""
+    if bare:
+        return {"error": well_formed(message)}
     kind = "invalid_request_error" if status < 500 else "server_error"
     return {"error": {"message": well_formed(message), "type": kind, "code": status}}
 
@@ -57,30 +60,45 @@ def explain(error: Exception) -> tuple[int, str]:
 def error_response(request: AnyRequest, error: Exception) -> Response[Any]:
     status, message = explain(error)
     headers = {"Retry-After": "2"} if status == 503 else {}
-    return Response(error_body(status, message), status_code=status, headers=headers)
+    body = error_body(status, message, bare=request.url.path.startswith("/api/"))
+    return Response(body, status_code=status, headers=headers)
 
 
-async def event_stream(events: AsyncGenerator[object]) -> Stream:
-    """Server-sent events. A failure before the first one is still an HTTP status."""
+async def event_stream(
+    events: AsyncGenerator[object], ending: bytes = b"data: [DONE]\n\n"
+) -> Stream:
+    """Server-sent events."""
+    return await _stream(events, "text/event-stream", b"data: %s\n\n", ending)
+
+
+async def json_lines(events: AsyncGenerator[object]) -> Stream:
+    return await _stream(events, "application/x-ndjson", b"%s\n", b"")
+
+
+async def _stream(
+    events: AsyncGenerator[object], media_type: str, frame: bytes, ending: bytes
+) -> Stream:
+    """A failure before the first event is still an HTTP status."""
     first = await anext(events)
 
     async def lines() -> AsyncGenerator[bytes]:
         async with aclosing(events):
             try:
-                yield _event(first)
+                yield frame % _encoded(first)
                 async for event in events:
-                    yield _event(event)
+                    yield frame % _encoded(event)
             except Exception as error:
-                yield _event(error_body(*explain(error)))
-        yield b"data: [DONE]\n\n"
+                status, message = explain(error)
+                yield frame % _encoded(error_body(status, message, bare="ndjson" in media_type))
+        yield ending
 
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    return Stream(lines(), media_type="text/event-stream", headers=headers, status_code=200)
+    return Stream(lines(), media_type=media_type, headers=headers, status_code=200)
 
 
-def _event(payload: object) -> bytes:
+def _encoded(payload: object) -> bytes:
     encoded = msgspec.json.encode(payload)
     # Some clients split lines at these too.
     for separator in "\u0085\u2028\u2029":
         encoded = encoded.replace(separator.encode(), b"\\u%04x" % ord(separator))
-    return b"data: " + encoded + b"\n\n"
+    return encoded

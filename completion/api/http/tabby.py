@@ -1,7 +1,9 @@
-"""Tabby's dialect: the `segments` of a completion request."""
+"""Tabby's dialect: the `segments` of a completion request, and its two small routes."""
 
 from dataclasses import replace
+from typing import Literal
 
+from litestar import Response, get, post
 from msgspec import Struct
 
 from completion.suggest.request import SuggestRequest
@@ -40,3 +42,22 @@ class Segments(Struct):
                 for sent in group or ()
             ],
         )
+
+
+class ClientEvent(Struct):
+    type: Literal["view", "select", "dismiss"]
+    completion_id: str = ""
+    choice_index: int = 0
+
+
+@get("/v1beta/server_setting", summary="Tabby: switches its clients' telemetry off")
+async def server_setting() -> dict[str, bool]:
+    return {"disable_client_side_telemetry": True}
+
+
+@post("/v1/events", status_code=200, summary="Tabby: accepted, and not stored")
+async def events(data: ClientEvent) -> Response[bytes]:
+    return Response(b"", media_type="text/plain")
+
+
+ROUTES = [server_setting, events]

@@ -7,7 +7,6 @@ from contextlib import aclosing
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from completion.api.lsp.documents import Document
 from completion.api.lsp.protocol import STREAM_METHOD, Server, StreamParams
 from completion.errors import MidlineError
 from completion.service import Service
@@ -51,38 +50,46 @@ class InlineCompletions:
         self.outdate(uri)
         document = self._server.protocol.documents.get(uri)
         if document is None or self._service.status() == "loading":
+            why = "The model was still loading." if document else "The document was not open."
+            self._service.empty_reasons[why] += 1
             return types.InlineCompletionList([])
         self._pending, self._pending_uri = asyncio.current_task(), uri
-        offset, cursor = document.offset(params.position), document.clamped(params.position)
+        # With an entry of the editor's own list highlighted, a suggestion must go on from it.
+        selected = params.context.selected_completion_info
+        span = selected.range if selected else types.Range(params.position, params.position)
+        lead = selected.text if selected else ""
         request = SuggestRequest(
-            prefix=document.text[:offset],
-            suffix=document.text[offset:],
+            prefix=document.text[: document.offset(span.start)] + lead,
+            suffix=document.text[document.offset(span.end) :],
             whole=True,
             location=uri,
             language=document.language,
             buffers=lambda: self._server.protocol.documents.others(uri),
             local=self._local,
             manual=params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked,
-            can_replace=self._can_replace,
+            can_replace=self._can_replace and not selected,
             streaming=token is not None,
         )
-        items = []
+        start, end = document.clamped(span.start), document.clamped(span.end)
+
+        def item(made: Suggestion) -> types.InlineCompletionItem:
+            column = end.character + document.width(request.suffix[: made.replaces])
+            covered = types.Range(start, types.Position(end.line, column))
+            return types.InlineCompletionItem(lead + made.text, range=covered)
+
         try:
-            async with aclosing(self._service.suggester.stream(request)) as events:
-                async for event in events:
-                    if isinstance(event, Suggestion):
-                        items += [_item(event, request, document, cursor)] * bool(event.text)
-                    elif token is not None:
-                        self._server.progress(types.ProgressParams(token, {"text": event}))
+            offered = await self._suggest(request, token, lead)
         except MidlineError as error:
             raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed.value) from error
-        return types.InlineCompletionList(items)
+        return types.InlineCompletionList([item(made) for made in offered if made.text])
 
-
-def _item(
-    made: Suggestion, request: SuggestRequest, document: Document, cursor: types.Position
-) -> types.InlineCompletionItem:
-    end = cursor.character + document.width(request.suffix[: made.replaces])
-    return types.InlineCompletionItem(
-        made.text, range=types.Range(cursor, types.Position(cursor.line, end))
-    )
+    async def _suggest(
+        self, request: SuggestRequest, token: int | str | None, lead: str
+    ) -> list[Suggestion]:
+        suggester = self._service.suggester
+        async with aclosing(suggester.stream(request)) as events:
+            while isinstance(event := await anext(events), str):
+                if token is not None:
+                    self._server.progress(types.ProgressParams(token, {"text": lead + event}))
+                    lead = ""
+        return await suggester.alternatives(request, event) if request.manual else [event]

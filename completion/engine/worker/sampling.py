@@ -25,8 +25,10 @@ class Sampler:
         seed: int | None = None,
         presence_penalty: float = 0.0,
         frequency_penalty: float = 0.0,
+        detour: int | None = None,
     ) -> None:
         self._temperature, self._top_p, self._top_k = temperature, top_p, top_k
+        self._detour, self.n_written = detour, 0
         self._presence, self._frequency = presence_penalty, frequency_penalty
         self._random = np.random.default_rng(None if seed is None else seed % (1 << 64))
 
@@ -38,6 +40,8 @@ class Sampler:
         return scores
 
     def pick(self, scores: Array) -> int:
+        if self.n_written == self._detour and len(scores) > 1:
+            return int(np.argpartition(-scores, 1)[1])
         if self._temperature < 1e-4:
             return int(scores.argmax())
         limit = min(self._top_k or (_NUCLEUS if self._top_p < 1 else len(scores)), len(scores))

@@ -66,6 +66,7 @@ class Sequence:
     def _write(self, raw: bytes, logprob: float) -> dict[str, Any]:
         token = self.tokens[-1]
         self.written.append(token)
+        self._sampler.n_written += 1
         self.repetition = self._loops.add(token)
         if len(self.written) >= self.max_tokens:
             self.finish = "length"

@@ -11,7 +11,6 @@ from onnx import TensorProto
 from completion.models.export.writer import Writer
 from completion.models.graphs.network import Layer, Matrix, Norm
 from completion.models.layout import Layout
-from completion.models.variant import BLOCK
 
 
 class Decoder(ABC):
@@ -68,16 +67,16 @@ class Decoder(ABC):
 
     def _embed(self, tokens: str) -> str:
         graph, table = self.graph, self.network.embedding
-        weight = f"{table.name}.weight"
+        weight, block = f"{table.name}.weight", self.layout.block(table)
         if bits := self.layout.bits(table):
             # Its own view, so that the CPU can unmap a tied head once it has repacked it.
             codes = graph.weight(weight, (table.n_out, table.n_in * bits // 8))
-            scales = graph.weight(f"{table.name}.scales", (table.n_out, table.n_in // BLOCK))
+            scales = graph.weight(f"{table.name}.scales", (table.n_out, table.n_in // block))
             state = graph.op(
                 "GatherBlockQuantized",
                 *(codes, tokens, scales),
                 bits=bits,
-                block_size=BLOCK,
+                block_size=block,
                 gather_axis=0,
                 quantize_axis=1,
             )
@@ -98,7 +97,7 @@ class Decoder(ABC):
                 K=matrix.n_in,
                 N=matrix.n_out,
                 bits=bits,
-                block_size=BLOCK,
+                block_size=self.layout.block(matrix),
                 accuracy_level=4 if self.layout.variant.int8_compute else 0,
             )
         elif self.layout.transposed(matrix):

@@ -12,12 +12,15 @@ from completion.models.quantize import Array
 class Reference:
     """Streams the weights from disk, so it holds at most one matrix."""
 
-    def __init__(self, weights: WeightsFile, advance: Callable[[Matrix], None]) -> None:
-        self._weights, self._advance = weights, advance
+    def __init__(self, weights: WeightsFile, before_use: Callable[[Matrix, Array], None]) -> None:
+        self._weights, self._before_use = weights, before_use
         self._network = weights.layout.network
 
     def logits(self, tokens: Array) -> Array:
         """From `[texts, length]` token ids to `[texts, length, vocabulary]`."""
+        return self._project(self.hidden(tokens), self._network.head)
+
+    def hidden(self, tokens: Array) -> Array:
         network, length = self._network, tokens.shape[1]
         rows = [self._weights.rows(network.embedding, token, token + 1) for token in tokens.flat]
         state = np.concatenate(rows).reshape(*tokens.shape, -1)
@@ -27,17 +30,17 @@ class Reference:
             attended = self._attend(self._norm(state, layer.attention_norm), layer)
             state = state + self._project(attended, layer.output)
             state = state + self._mlp(self._norm(state, layer.mlp_norm), layer)
-        return self._project(self._norm(state, network.final_norm), network.head)
+        return self._norm(state, network.final_norm)
 
     def _project(self, x: Array, matrix: Matrix) -> Array:
         flat = x.reshape(-1, matrix.n_in)
+        self._before_use(matrix, flat)
         result: Array = np.concatenate(
             [flat @ piece for piece in self._weights.columns(matrix)], -1
         )
         if matrix.bias:
             result += self._weights.floats(f"{matrix.name}.bias")
-        self._advance(matrix)
-        return result.reshape(*x.shape[:-1], -1)
+        return result.reshape((*x.shape[:-1], matrix.n_out))
 
     def _norm(self, x: Array, norm: Norm) -> Array:
         if norm.centred:

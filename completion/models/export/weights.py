@@ -17,10 +17,15 @@ class WeightsFile:
         self._file, self.layout = file, layout
 
     def fill(self, checkpoint: Checkpoint, advance: Callable[[Matrix], None]) -> None:
+        """Writes everything but the matrices that calibration will."""
         network = self.layout.network
         for matrix in network.matrices():
-            self._write_matrix(matrix, checkpoint)
-            advance(matrix)
+            if matrix.bias:
+                names = [f"{module}.bias" for module in matrix.modules]
+                self._write(f"{matrix.name}.bias", checkpoint.vector(names, matrix.n_out))
+            if not self.layout.is_calibrated(matrix):
+                self._write_matrix(matrix, checkpoint)
+                advance(matrix)
         for norm in network.norms():
             for part in ("weight", "bias") if norm.centred else ("weight",):
                 name = f"{norm.name}.{part}"
@@ -39,9 +44,9 @@ class WeightsFile:
         start = 0
         for rows in checkpoint.rows(matrix):
             if bits := layout.bits(matrix):
-                codes, scales = quantize(rows, bits, layout.floats)
-                self._write(weight, codes, start)
-                self._write(f"{matrix.name}.scales", scales, start)
+                self.write_quantized(
+                    matrix, *quantize(rows, bits, layout.block(matrix), layout.floats), start
+                )
             elif layout.transposed(matrix):
                 whole[:, start : start + len(rows)] = rows.T
             else:
@@ -49,9 +54,10 @@ class WeightsFile:
             start += len(rows)
         if layout.transposed(matrix):
             self._write(weight, whole)
-        if matrix.bias:
-            names = [f"{module}.bias" for module in matrix.modules]
-            self._write(f"{matrix.name}.bias", checkpoint.vector(names, matrix.n_out))
+
+    def write_quantized(self, matrix: Matrix, codes: Array, scales: Array, first_row: int) -> None:
+        self._write(f"{matrix.name}.weight", codes, first_row)
+        self._write(f"{matrix.name}.scales", scales, first_row)
 
     def _seek(self, name: str, row: int) -> None:
         stored = self.layout.tensors[name]

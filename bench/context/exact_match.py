@@ -1,0 +1,117 @@
+"""Exact match with a real model, given Midline's context or a baseline's.
+
+    python -m bench.context.exact_match [FOLDER | CORPUS ...] [--kind first-use|random-line]
+
+Only the retriever differs between the arms: the model, prompt, healing and clean-up are the same.
+"""
+
+import argparse
+import asyncio
+import json
+import random
+import sys
+from contextlib import aclosing
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+
+from bench.context.baselines import baselines
+from bench.context.corpora import HELD_OUT, roots_for
+from bench.context.recall import BUDGET, midline
+from bench.context.tasks import Task, first_use_tasks, random_line_tasks
+from completion.service import Service
+from completion.settings import Settings
+from completion.suggest.frames import Retriever
+from completion.suggest.request import SuggestRequest
+from completion.suggest.suggester import Suggester
+
+Row = dict[str, bool]
+
+
+async def is_exact(suggester: Suggester, task: Task) -> bool:
+    suggester.forget()
+    prefix, suffix, answer = task.text[: task.cursor], task.text[task.cursor :], task.answer.strip()
+    request = SuggestRequest(
+        prefix, suffix, True, str(task.root / task.path), streaming=True, stop=("\n",)
+    )
+    text = ""
+    async with aclosing(suggester.stream(request)) as events:
+        async for event in events:
+            text += event if isinstance(event, str) else ""
+            # Streamed text is never taken back, so decoding further could not make it right.
+            if not answer.startswith(text.strip()):
+                return False
+    return text.strip() == answer
+
+
+async def measure(tasks: list[Task], options: argparse.Namespace, rows: list[Row]) -> None:
+    budgets = {"prefix_tokens": options.prefix_tokens, "repo_tokens": BUDGET}
+    service = Service(
+        Settings(
+            options.model, "none", quantize=options.quantize, threads=options.threads, **budgets
+        )
+    )
+    retrievers: dict[Path, dict[str, Retriever]] = {}
+    try:
+        await service.start()
+        model, format, budget = (
+            service.suggester.model,
+            service.suggester.format,
+            service.suggester.budget,
+        )
+        for task in tasks[len(rows) :]:
+            if task.root not in retrievers:
+                retrievers[task.root] = {"Midline": midline(task.root), **baselines(task.root)}
+            arms = {
+                name: Suggester(model, format, budget, each)
+                for name, each in retrievers[task.root].items()
+            }
+            rows.append({name: await is_exact(arm, task) for name, arm in arms.items()})
+            print(f"{len(rows)} of {len(tasks)}", end="\r", file=sys.stderr)
+            if options.results:
+                options.results.write_text(json.dumps(rows))
+    finally:
+        await service.close()
+
+
+def report(rows: list[Row]) -> None:
+    names = list(rows[0])
+    hits = np.array([[row[name] for name in names] for row in rows], float)
+    for name, share in zip(names, hits.mean(0), strict=True):
+        print(f"{name:12} {share:6.1%} of {len(rows)}")
+    # Paired bootstrap, with the best baseline chosen again in every resample.
+    draws = hits[np.random.default_rng(0).integers(len(rows), size=(10_000, len(rows)))].mean(1)
+    means = np.vstack([hits.mean(0), draws])
+    ours, best = means[:, 0], np.maximum(means[:, 1:].max(1), 1e-9)
+    for label, values in (("Ratio to", ours / best), ("Points above", 100 * (ours - best))):
+        low, high = np.percentile(values[1:], [2.5, 97.5])
+        print(f"{label} the best baseline: {values[0]:.2f} (95% interval {low:.2f} to {high:.2f})")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Measure exact match with each kind of context.")
+    parser.add_argument("folders", nargs="*", metavar="FOLDER", help="default: held-out")
+    parser.add_argument("--kind", choices=["first-use", "random-line"], default="first-use")
+    parser.add_argument("--n", type=int, default=300, help="tasks in all, shared evenly")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--model", default="SmolLM2-135M")
+    parser.add_argument("--quantize", default="none")
+    parser.add_argument("--threads", type=int)
+    parser.add_argument("--prefix-tokens", type=int, default=192)
+    parser.add_argument("--results", type=Path, help="a file to save to, and to resume from")
+    options = parser.parse_args()
+    cut = first_use_tasks if options.kind == "first-use" else random_line_tasks
+    each = [cut(root, 10_000, options.seed) for root in roots_for(options.folders, HELD_OUT)]
+    random.Random(options.seed).shuffle(each)
+    tasks = [task for turn in zip_longest(*each) for task in turn if task][: options.n]
+    if not tasks:
+        raise SystemExit("No tasks can be cut there.")
+    resuming = options.results and options.results.exists()
+    rows = json.loads(options.results.read_text()) if resuming else []
+    asyncio.run(measure(tasks, options, rows))
+    report(rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""How far each precision's predictions are from fp32's, on code that calibration never saw.
+
+    python -m bench.quantization [MODEL]
+
+"plain int4" is the usual scheme, for comparison: every matrix rounded to nearest in blocks of 32.
+"""
+
+import sys
+
+import numpy as np
+
+from bench.context.corpora import HELD_OUT, fetch
+from bench.context.tasks import read_sources
+from completion.devices import PROVIDERS
+from completion.devices.host import default_threads
+from completion.engine.worker.canary import divergence
+from completion.engine.worker.hosted import open_runner
+from completion.models.graph_cache import ensure_graph
+from completion.models.graphs import read_network
+from completion.models.graphs.network import Matrix, Network
+from completion.models.layout import Layout
+from completion.models.quantize import Array
+from completion.models.sources import named_source
+from completion.models.tokenizer import Tokenizer
+from completion.models.variant import Variant
+
+_LENGTH = 256
+
+
+class PlainInt4(Variant):
+    @property
+    def key(self) -> str:
+        return "plain-int4"
+
+    @property
+    def calibrated(self) -> bool:
+        return False
+
+    def bits_of(self, matrix: Matrix, network: Network) -> int | None:
+        return 4
+
+
+def main() -> None:
+    folder = named_source(sys.argv[1] if len(sys.argv) > 1 else "SmolLM2-135M").with_weights()
+    tokenizer, network = Tokenizer(folder), read_network(folder)
+    sources = [max(read_sources(fetch(corpus)).values(), key=len) for corpus in HELD_OUT]
+    texts = [tokenizer.encode(source[len(source) // 2 :])[:_LENGTH] for source in sources]
+
+    def logits(variant: Variant) -> Array:
+        graph = ensure_graph(folder, variant, tokenizer)
+        runner = open_runner(PROVIDERS["cpu"], graph, False, 1, 2 * _LENGTH, default_threads())
+        return np.concatenate([runner.extend(0, 0, tokens, len(tokens)) for tokens in texts])
+
+    exact = logits(Variant(None))
+    print(f"{len(exact)} tokens from {len(texts)} packages")
+    rounded = {"int8": Variant(8, int8_compute=True), "int4": Variant(4, int8_compute=True)}
+    for name, variant in (rounded | {"plain int4": PlainInt4(4, int8_compute=True)}).items():
+        found, layout = logits(variant), Layout(network, variant)
+        bits = 8 * sum(map(layout.matrix_bytes, network.matrices())) / network.n_parameters
+        print(
+            f"{name:10} {bits:.2f} bits a weight, KL {np.mean(list(map(divergence, exact, found))):.4f}, "
+            f"same top token {np.mean(exact.argmax(1) == found.argmax(1)):.1%}"
+        )
+
+
+if __name__ == "__main__":
+    main()

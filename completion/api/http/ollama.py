@@ -1,0 +1,156 @@
+"""Ollama's dialect, as Continue and Zed use it."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from litestar import Response, get, post
+from msgspec import Meta, Struct, field
+
+from completion import __version__
+from completion.api.http.chat import SentMessage
+from completion.api.http.gate import is_local
+from completion.api.http.options import Options, finish_reason
+from completion.api.http.prompts import answer_prompt, gathered
+from completion.api.http.replies import AnyRequest, json_lines
+from completion.chat.chat import ChatRequest
+from completion.engine.model import Message, Model, Piece, Usage
+from completion.service import Service
+
+_DETAILS = {"format": "onnx", "family": "midline", "parameter_size": "", "quantization_level": ""}
+
+
+class OllamaOptions(Options):
+    # A negative number means the server's own limit.
+    num_predict: Annotated[int, Meta(le=1 << 30)] = -1
+
+    def limit(self) -> int | None:
+        return self.num_predict if self.num_predict > 0 else None
+
+
+class OllamaRequest(Struct):
+    model: str = ""
+    stream: bool = True
+    options: OllamaOptions = field(default_factory=OllamaOptions)
+
+
+class OllamaGenerate(OllamaRequest):
+    prompt: str = ""
+    suffix: str | None = None
+    system: str = ""
+    raw: bool = False
+
+
+class OllamaChat(OllamaRequest, kw_only=True):
+    messages: Annotated[list[SentMessage], Meta(min_length=1)]
+
+
+class OllamaShow(Struct):
+    model: str = ""
+    name: str = ""
+
+
+@post("/api/generate", status_code=200, summary="Ollama: complete code or continue a prompt")
+async def generate(data: OllamaGenerate, request: AnyRequest) -> Response[Any]:
+    service: Service = request.app.state.service
+    if not data.prompt and not data.suffix:  # Ollama's way of asking for a model to be loaded.
+        pieces = _nothing()
+    elif _is_chat(service, data.model) and not data.raw and data.suffix is None:
+        turns = [Message("system", data.system)] * bool(data.system) + [
+            Message("user", data.prompt)
+        ]
+        pieces = _chat(service, turns, data.options)
+    else:
+        wanted = data.options.suggest_request(is_local(request.scope))
+        wanted = replace(wanted, max_tokens=data.options.limit(), streaming=data.stream)
+        pieces = answer_prompt(service, wanted, data.prompt, data.suffix)
+    return await _respond(pieces, data)
+
+
+@post("/api/chat", status_code=200, summary="Ollama: answer a conversation")
+async def chat(data: OllamaChat, request: AnyRequest) -> Response[Any]:
+    turns = [message.plain() for message in data.messages]
+    return await _respond(_chat(request.app.state.service, turns, data.options), data)
+
+
+@post("/api/show", status_code=200, summary="Ollama: what a model can do")
+async def show(data: OllamaShow, request: AnyRequest) -> dict[str, Any]:
+    service: Service = request.app.state.service
+    chatting = _is_chat(service, data.model or data.name)
+    model: Model = service.chat.model if chatting else service.suggester.model
+    return {
+        # Seeing `.Suffix`, Continue sends the suffix apart instead of guessing at markers.
+        "template": "{{ .Prompt }}" if chatting else "{{ .Prompt }}{{ .Suffix }}",
+        "parameters": f"num_ctx {model.context_size}",
+        "capabilities": ["completion"] if chatting else ["completion", "insert"],
+        "details": _DETAILS,
+        "model_info": {
+            "general.architecture": "midline",
+            "midline.context_length": model.context_size,
+        },
+    }
+
+
+@get("/api/tags", summary="Ollama: the models")
+async def tags(request: AnyRequest) -> dict[str, Any]:
+    names = dict.fromkeys(model.name for model in request.app.state.service.engine.models.values())
+    about = {"modified_at": _now(), "size": 0, "digest": "", "details": _DETAILS}
+    return {"models": [{"name": name, "model": name, **about} for name in names]}
+
+
+@get("/api/version", summary="Ollama: the server's version")
+async def version() -> dict[str, str]:
+    return {"version": __version__}
+
+
+ROUTES = [generate, chat, show, tags, version]
+
+
+def _is_chat(service: Service, name: str) -> bool:
+    names = {role: model.name for role, model in service.engine.models.items()}
+    return "chat" in names and names.get("completion") != name == names["chat"]
+
+
+def _chat(service: Service, turns: list[Message], options: OllamaOptions) -> AsyncGenerator[Piece]:
+    return service.chat.stream(
+        ChatRequest(turns, options.limit(), options.sampling(), options.stops())
+    )
+
+
+async def _nothing() -> AsyncGenerator[Piece]:
+    yield Piece("", Usage(), finish="stop")
+
+
+async def _respond(pieces: AsyncGenerator[Piece], data: OllamaRequest) -> Response[Any]:
+    async def lines() -> AsyncGenerator[dict[str, Any]]:
+        async with aclosing(pieces):
+            async for piece in pieces:
+                yield _reply(piece, data)
+
+    return (
+        await json_lines(lines()) if data.stream else Response(_reply(await gathered(pieces), data))
+    )
+
+
+def _reply(piece: Piece, data: OllamaRequest) -> dict[str, Any]:
+    reply: dict[str, Any] = {"model": data.model, "created_at": _now(), "done": bool(piece.finish)}
+    if isinstance(data, OllamaChat):
+        reply["message"] = {"role": "assistant", "content": piece.text}
+    else:
+        reply["response"] = piece.text
+    if piece.finish:
+        usage = piece.usage
+        reply |= {"done_reason": finish_reason(piece.finish), "eval_count": usage.generated_tokens}
+        reply |= {
+            "prompt_eval_count": usage.prompt_tokens,
+            "eval_duration": int(1e6 * usage.decode_ms),
+        }
+        reply["prompt_eval_duration"] = int(1e6 * usage.prefill_ms)
+        reply["total_duration"] = reply["prompt_eval_duration"] + reply["eval_duration"]
+    return reply
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat()

@@ -1,0 +1,47 @@
+"""What a prompt means, whichever dialect carried it."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import replace
+
+from completion.engine.model import Generation, Piece, Usage
+from completion.prompt.parsing import parse_template
+from completion.service import Service
+from completion.suggest.request import SuggestRequest
+
+_PLAIN_MAX_TOKENS = 128
+# Clients raise the temperature when the user asks by hand.
+MANUAL_TEMPERATURE = 0.5
+
+
+def answer_prompt(
+    service: Service, request: SuggestRequest, prompt: str, suffix: str | None
+) -> AsyncGenerator[Piece]:
+    """With a suffix or FIM markers it is a cursor in a file; otherwise text to continue as it is."""
+    if fill := parse_template(prompt):
+        request = replace(request, location=fill.path, snippets=fill.snippets)
+        prompt, suffix = fill.prefix + fill.middle, fill.suffix
+    if suffix is not None:
+        return suggested(service, replace(request, prefix=prompt, suffix=suffix))
+    limit = request.max_tokens or _PLAIN_MAX_TOKENS
+    return service.suggester.model.generate(
+        Generation([prompt], limit, request.sampling, request.stop)
+    )
+
+
+async def suggested(service: Service, request: SuggestRequest) -> AsyncGenerator[Piece]:
+    request = replace(request, manual=request.sampling.temperature >= MANUAL_TEMPERATURE)
+    async with aclosing(service.suggester.stream(request)) as events:
+        async for event in events:
+            if isinstance(event, str):
+                yield Piece(event, Usage())
+            else:
+                text = "" if request.streaming else event.text
+                yield Piece(text, event.usage, finish=event.finish, empty_reason=event.empty_reason)
+
+
+async def gathered(pieces: AsyncGenerator[Piece]) -> Piece:
+    """The whole text, as one last piece."""
+    async with aclosing(pieces):
+        every = [piece async for piece in pieces]
+    return replace(every[-1], text="".join(piece.text for piece in every))

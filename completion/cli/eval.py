@@ -1,0 +1,85 @@
+"""`midline eval`."""
+
+import json
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from completion.background import in_thread
+from completion.cli.flags import SERVER_ONLY, with_settings
+from completion.cli.plan import JsonFlag
+from completion.cli.running import narrated_service, run
+from completion.cli.terminal import Bars, console
+from completion.errors import MidlineError
+from completion.settings import Settings
+
+
+class Cut(StrEnum):
+    anywhere = "anywhere"
+    line = "line"
+    mid_word = "mid-word"
+
+
+@with_settings(without=(*SERVER_ONLY, "repo", "chat_model", "chat_device", "chat_upstream_key"))
+def eval(
+    settings: Settings,
+    path: Annotated[
+        Path, typer.Argument(help="A repository, or a HumanEval-Infilling file.")
+    ] = Path(),
+    tasks: Annotated[
+        int | None, typer.Option(min=1, help="Default: 200, or all of a file's.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Chooses the tasks.")] = 0,
+    cut: Annotated[Cut, typer.Option(help="Where in a line the cursor goes.")] = Cut.anywhere,
+    fit: Annotated[
+        bool, typer.Option("--fit", help="Fit and save the confidence threshold.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure a model and its settings on lines cut from your own code."""
+
+    async def work() -> None:
+        from completion.evaluation.run import evaluate
+        from completion.evaluation.scoring import fit_threshold, summarise
+        from completion.evaluation.tasks import tasks_from
+        from completion.suggest.confidence import save_threshold
+
+        chosen = await in_thread(lambda: tasks_from(path.expanduser(), tasks, seed, cut.value))
+        async with narrated_service(replace(settings, chat_model="none", repo=())) as service:
+            await service.start()
+            suggester, bars = service.suggester, Bars()
+            if fit and suggester.model.tokenizer is None:
+                raise MidlineError("An upstream gives no token probabilities to --fit to.")
+            if path.expanduser().is_dir() and suggester.budget.repo:
+                await in_thread(lambda: service.repositories.index(path.expanduser().resolve()))
+            try:
+                outcomes = await evaluate(suggester, chosen, bars.show)
+            finally:
+                bars.keep_only(set())
+        threshold = fit_threshold(outcomes) if fit else None
+        if threshold is not None:
+            save_threshold(suggester.model.name, threshold)
+            console.print("Saved the threshold. To judge it fairly, run again with another --seed.")
+        elif fit:
+            console.print("Too few exact suggestions to fit a threshold. Raise --tasks.")
+        figures = summarise(outcomes, suggester.threshold if threshold is None else threshold)
+        about = {"model": suggester.model.name, "format": suggester.format.name}
+        print(json.dumps(about | figures, indent=2) if as_json else table(about, figures))
+
+    run(work)
+
+
+def table(about: dict[str, str], figures: dict[str, float | None]) -> str:
+    def shown(name: str, value: float | None) -> str:
+        if value is None:
+            return "-"
+        plain = {"tasks": "d", "threshold": ".3g"}.get(name, ".0f" if "_ms" in name else ".1%")
+        return format(value, plain)
+
+    rows = about | {name: shown(name, value) for name, value in figures.items()}
+    return "\n".join(
+        f"{name.replace('_', ' ').capitalize():30}{value}" for name, value in rows.items()
+    )

@@ -1,0 +1,1 @@
+"""Measuring suggestions against code whose right answer is known."""

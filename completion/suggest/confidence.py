@@ -1,0 +1,60 @@
+"""Holding back a suggestion, or its tail, that the model itself thinks is probably wrong."""
+
+import json
+import math
+
+from completion.errors import MidlineError
+from completion.home import explaining_disk_errors, home, write_whole
+from completion.models.files import read_json
+
+# For a model that nobody has measured: one chance in a thousand.
+CAUTIOUS = 0.001
+# Fitted with `midline eval --fit`; docs/quality.md has the method.
+_MEASURED: dict[str, float] = {}
+_FILE, _VERSION = "confidence.json", 1
+
+
+class Gate:
+    """A line's confidence is the probability of all its tokens, the one that ends it included."""
+
+    def __init__(self, threshold: float) -> None:
+        self._floor = math.log(threshold) if threshold > 0 else -math.inf
+        self._line = self._first_line = 0.0
+        self.on_first_line = True
+
+    @property
+    def confidence(self) -> float:
+        return math.exp(self._first_line)
+
+    def admits(self, text: str, logprob: float | None) -> bool:
+        self._line += logprob or 0.0
+        if self.on_first_line:
+            self._first_line = self._line
+        if self._line < self._floor:
+            return False
+        self.accept(text)
+        return True
+
+    def accept(self, text: str) -> None:
+        if "\n" in text:
+            self._line, self.on_first_line = 0.0, False
+
+
+def threshold_for(model: str) -> float:
+    return _fitted().get(model, _MEASURED.get(model.replace("--", "/"), CAUTIOUS))
+
+
+def save_threshold(model: str, threshold: float) -> None:
+    stored = {"version": _VERSION, "models": _fitted() | {model: threshold}}
+    with explaining_disk_errors("save the threshold"):
+        write_whole(home() / _FILE, json.dumps(stored, indent=2))
+
+
+def _fitted() -> dict[str, float]:
+    try:
+        models = read_json(home() / _FILE, required=False).get("models", {})
+        return {name: float(threshold) for name, threshold in models.items()}
+    except (MidlineError, AttributeError, TypeError, ValueError) as error:
+        raise MidlineError(
+            f"{home() / _FILE} is damaged. Delete it, and run `midline eval --fit` again."
+        ) from error

@@ -1,0 +1,75 @@
+import gzip
+import json
+
+import pytest
+
+from completion.evaluation.scoring import Outcome, edit_distance, fit_threshold, summarise
+from completion.evaluation.tasks import tasks_from
+from tests.support.running import midline
+from tests.support.servers import fake_upstream
+
+
+def test_a_humaneval_file_is_scored(tmp_path):
+    answers = ["    return a + b\n", "    return a - b\n"]
+    rows = [
+        {"prompt": "def f(a, b):\n", "suffix": "", "canonical_solution": each} for each in answers
+    ]
+    (path := tmp_path / "tasks.jsonl.gz").write_bytes(
+        gzip.compress("\r\n".join(map(json.dumps, rows)).encode())
+    )
+    with fake_upstream() as upstream:
+        upstream.script = answers[:1]
+        done = midline("eval", path, "--model", upstream.url, "--json")
+    figures = json.loads(done.stdout)
+    assert (figures["tasks"], figures["exact_match"], figures["shown"]) == (2, 0.5, 1)
+    assert (figures["edit_similarity"], figures["syntax_errors_shown"]) == (
+        pytest.approx(23 / 24),
+        0,
+    )
+    assert "Evaluating" in done.stderr
+
+
+def test_fitting_on_a_repository_saves_a_threshold_that_the_next_run_uses(
+    smol, tmp_path, session_home
+):
+    (tmp_path / "table.py").write_text("".join(f"value_{n} = compute(table)\n" for n in range(40)))
+    (model := tmp_path / "fitted").symlink_to(smol, target_is_directory=True)
+    flags = "--model", model, "--prefix-tokens", 48, "--repo-tokens", 0, "--json"
+    try:
+        fitted = json.loads(midline("eval", tmp_path, *flags, "--tasks", 30, "--fit").stdout)
+        later = json.loads(midline("eval", tmp_path, *flags, "--tasks", 1).stdout)
+    finally:
+        (session_home / "confidence.json").unlink()
+    assert fitted["exact_match"] > 0.7
+    assert later["threshold"] == fitted["threshold"] > 0.05
+
+
+@pytest.mark.parametrize("cut", ["anywhere", "line", "mid-word"])
+def test_tasks_are_seeded_and_add_up_to_the_file(tmp_path, real_sources, cut):
+    (tmp_path / "é a.py").write_text(real_sources[3], encoding="utf-8-sig", newline="\r\n")
+    tasks = tasks_from(tmp_path, 20, 1, cut)
+    assert tasks == tasks_from(tmp_path, 20, 1, cut) != tasks_from(tmp_path, 20, 2, cut)
+    for task in tasks:
+        assert task.prefix + task.answer + task.suffix == real_sources[3]
+        assert cut != "mid-word" or (task.prefix[-1] + task.answer[0]).isalpha()
+
+
+def test_the_gate_is_scored_and_fitted():
+    def outcome(exact, confidence):
+        return Outcome(True, exact, 1, confidence, False, False, False, 1)
+
+    outcomes = [outcome(True, n / 100) for n in range(1, 101)] + [outcome(False, 0.001)] * 100
+    figures = summarise(outcomes, fit_threshold(outcomes))
+    assert (figures["exact_kept"], figures["precision_shown"]) == (0.95, 1)
+    assert figures["precision_without_gate"] == 0.5
+    assert fit_threshold(outcomes[:5]) is None
+    assert edit_distance("kitten", "sitting") == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [(".", "no source files"), ("a.txt", "not a HumanEval"), ("b", "There is no")],
+)
+def test_unusable_paths_are_explained(tmp_path, name, message):
+    (tmp_path / "a.txt").write_text("hello")
+    assert message in midline("eval", tmp_path / name).stderr
