@@ -57,8 +57,9 @@ def main() -> None:
     for name, variant in (rounded | {"plain int4": PlainInt4(4, int8_compute=True)}).items():
         found, layout = logits(variant), Layout(network, variant)
         bits = 8 * sum(map(layout.matrix_bytes, network.matrices())) / network.n_parameters
+        kl = np.mean(list(map(divergence, exact, found)))
         print(
-            f"{name:10} {bits:.2f} bits a weight, KL {np.mean(list(map(divergence, exact, found))):.4f}, "
+            f"{name:10} {bits:.2f} bits a weight, KL {kl:.4f}, "
             f"same top token {np.mean(exact.argmax(1) == found.argmax(1)):.1%}"
         )
 

@@ -7,11 +7,9 @@ are those of a FIM model of that size, and its text means nothing.
 """
 
 import os
-import platform
 import shutil
 import sys
 import time
-from importlib.metadata import version
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -65,7 +63,7 @@ def throughput(client: httpx2.Client, n_tokens: int) -> tuple[float, float]:
 
 
 def typing(client: httpx2.Client, n_keys: int) -> tuple[list[float], list[int]]:
-    """The wait for one token at each key that called the model, and the tokens that it computed."""
+    """For each key that called the model: the wait for one token, and the tokens computed."""
     waits, costs = [], []
     for prefix, suffix in list(keystrokes(_SOURCE, n_lines=12, seed=0))[:n_keys]:
         body = {"input_prefix": prefix[-8000:], "input_suffix": suffix[:3000], "n_predict": 1}
@@ -80,17 +78,13 @@ def typing(client: httpx2.Client, n_keys: int) -> tuple[list[float], list[int]]:
 def main() -> None:
     flags = [*_BUDGETS, *sys.argv[1:]]
     flags += [] if "--model" in flags else ["--model", str(timing_model())]
-    print(
-        f"{system.processor_name()}, {default_threads()} threads, Python {platform.python_version()}"
-    )
+    print(f"{system.processor_name()}, {default_threads()} threads")
     medians = []
     for anchor, n_keys in (("on", 400), ("off", 30)):
         with served([*flags, "--anchor", anchor]) as (client, _):
             if anchor == "on":
                 about = client.get("/v1/health").json()["placement"]["completion"]
-                print(
-                    f"{about['name']} on {about['device']} in {about['precision']}, midline {version('midline')}"
-                )
+                print(f"{about['name']} on {about['device']} in {about['precision']}")
                 for n_tokens in (128, 1024, 1500):
                     prefill, decode = throughput(client, n_tokens)
                     print(

@@ -1,7 +1,6 @@
 """The model's own chat template, rendered in a sandbox, with users' text kept as text."""
 
 import json
-import re
 import secrets
 from collections.abc import Sequence
 from datetime import datetime
@@ -12,14 +11,12 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from completion.engine.model import Message
 from completion.errors import BadRequest, Unavailable
-from completion.models.tokenizer import Marker, Part, Tokenizer
+from completion.models.tokenizer import Part, Tokenizer
 
 
 class ChatTemplate:
     def __init__(self, tokenizer: Tokenizer, model_name: str) -> None:
         self._tokenizer = tokenizer
-        longest_first = sorted(tokenizer.markers, key=len, reverse=True)
-        self._markers = re.compile("(" + ("|".join(map(re.escape, longest_first)) or "(?!)") + ")")
         if not (source := _source(tokenizer)):
             raise Unavailable(
                 f"{model_name} has no chat template, so it is not a chat model. "
@@ -40,7 +37,9 @@ class ChatTemplate:
         wedge = secrets.token_hex(8)
 
         def disarmed(text: str) -> str:
-            return self._markers.sub(lambda found: wedge.join(["", *found[0], ""]), text)
+            return self._tokenizer.marker_pattern.sub(
+                lambda found: wedge.join(["", *found[0], ""]), text
+            )
 
         try:
             rendered = self._template.render(
@@ -54,10 +53,8 @@ class ChatTemplate:
             raise
         except Exception as error:  # The template is the model's code, and may raise anything.
             raise Unavailable(f"The model's chat template failed: {error}.") from error
-        return [
-            Marker(piece) if index % 2 else piece.replace(wedge, "")
-            for index, piece in enumerate(self._markers.split(rendered))
-        ]
+        parts = self._tokenizer.split_at_markers(rendered)
+        return [part.replace(wedge, "") if isinstance(part, str) else part for part in parts]
 
 
 def _source(tokenizer: Tokenizer) -> str:

@@ -76,6 +76,10 @@ class Cuda(Provider):
 
     def attach(self, options: Any, compile_cache: Path) -> list[Any]:
         _preload()
+        # Waits sleep instead of spinning. The runtime takes its flags from the primary context.
+        blocking_sync = 4
+        if _driver() and not _driver().cuInit(0):
+            _driver().cuDevicePrimaryCtxSetFlags_v2(0, blocking_sync)
         settings = {"arena_extend_strategy": "kSameAsRequested", "enable_cuda_graph": "1"}
         return [(self.runtime_name, settings)]
 
@@ -128,9 +132,6 @@ def _describe_card(report: Report) -> None:
         capability.append(number.value)
     report.halves = ["fp16", "bf16"] if capability[0] >= 8 else ["fp16"]
 
-    # Waits sleep instead of spinning. The runtime shares this context and keeps its flags.
-    blocking_sync = 4
-    driver.cuDevicePrimaryCtxSetFlags_v2(card, blocking_sync)
     context, free, total = ctypes.c_void_p(), c_size_t(), c_size_t()
     _check(driver.cuDevicePrimaryCtxRetain(byref(context), card))
     _check(driver.cuCtxSetCurrent(context))

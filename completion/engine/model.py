@@ -68,7 +68,9 @@ class Piece:
     logprob: float | None = None
     # "stop", "length", "repetition" or "cancelled".
     finish: str | None = None
+    # For the client: why a suggestion is empty, and why it had no repository context.
     empty_reason: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 class Model(ABC):

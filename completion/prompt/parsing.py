@@ -12,12 +12,15 @@ _TRIPLES = [
     *{f.markers[:3]: 0 for f in FORMATS.values() if f.fills},
 ]
 _FILE_MARKER = re.compile(r"<\|file_sep\|>|<file_sep>|<filename>")
+_CONTINUE_SEPARATOR = "<|system_separator_istruction_repository_level|>"
 _REASON = "part of the client's prompt"
 
 
 def parse_template(prompt: str) -> Fill | None:
     """None unless the prompt has a whole set of FIM markers in an order that some model takes."""
-    for prefix_marker, suffix_marker, middle_marker in _TRIPLES:
+    # The template's own middle marker is the last one; the file may spell other families'.
+    last_first = sorted(_TRIPLES, key=lambda markers: -prompt.rfind(markers[2]))
+    for prefix_marker, suffix_marker, middle_marker in last_first:
         at_prefix, at_suffix = prompt.find(prefix_marker), prompt.find(suffix_marker)
         at_middle = prompt.rfind(middle_marker)
         if min(at_prefix, at_suffix) < 0 or at_middle < max(at_prefix, at_suffix):
@@ -28,6 +31,12 @@ def parse_template(prompt: str) -> Fill | None:
         fill = Fill(prefix, suffix, prompt[at_middle + len(middle_marker) :])
         return _with_files(fill, prompt[: min(at_prefix, at_suffix)])
     return None
+
+
+def parse_context(prompt: str, suffix: str) -> Fill | None:
+    """Continue, sending a suffix apart, still puts other files ahead of the prefix."""
+    before, separator, prefix = prompt.partition(_CONTINUE_SEPARATOR)
+    return _with_files(Fill(prefix, suffix), before) if separator else None
 
 
 def _with_files(fill: Fill, before: str) -> Fill:

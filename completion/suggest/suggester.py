@@ -20,10 +20,13 @@ from completion.suggest.memory import Memory
 from completion.suggest.request import Suggestion, SuggestRequest
 from completion.suggest.sharing import Sharing
 from indexers import is_secret
+from indexers.files.secrets import holds_private_key
 
 # From this many tokens a second, a new prompt is quicker to compute than to wait for.
 _INSTANT_PREFILL = 10_000
 _ALTERNATIVES, _TRIES = 3, 4
+# Further than a prompt reaches, by the length of a long key.
+_SECRET_REACH = 20_000
 
 
 class Suggester:
@@ -77,7 +80,7 @@ class Suggester:
 
     async def warm(self, request: SuggestRequest) -> Usage:
         """Computes the prompt in the spare slot at low priority, and generates nothing."""
-        if self.model.tokenizer is None or is_secret(request.location or ""):
+        if self.model.tokenizer is None or _is_secret(request):
             return Usage()
         frame = await self._frames.exact(_with_lf_only(request))
         return (await self._warm(self._generation(frame, "", request)))[0]
@@ -91,7 +94,7 @@ class Suggester:
         await self._tasks.cancel()
 
     async def _produce(self, request: SuggestRequest) -> AsyncGenerator[str | Suggestion]:
-        if is_secret(request.location or ""):
+        if _is_secret(request):
             yield self._counted(Suggestion(empty_reason="The file may hold secrets."))
             return
         started, near = time.perf_counter(), request.prefix[-2000:] + request.suffix[:2000]
@@ -176,6 +179,11 @@ class Suggester:
         async with aclosing(self.model.generate(warming)) as pieces:
             last = await anext(pieces)
         return last.usage, last.finish != "cancelled"
+
+
+def _is_secret(request: SuggestRequest) -> bool:
+    near = request.prefix[-_SECRET_REACH:] + request.suffix[:_SECRET_REACH]
+    return is_secret(request.location or "") or holds_private_key(near)
 
 
 def with_lf(text: str) -> str:

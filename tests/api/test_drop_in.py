@@ -17,8 +17,9 @@ HEAD = "def fibonacci(n):\n    if n < 2:\n        return n\n"
 def test_tabby_agent_connects_and_completes(real, tmp_path):
     need(agent := shutil.which("tabby-agent"), "tabby-agent from npm on the PATH")
     (config := tmp_path / ".tabby-client" / "agent").mkdir(parents=True)
-    settings = f'[anonymousUsageTracking]\ndisable = true\n[server]\nendpoint = "{real.url}"\ntoken = "x"\n'
-    (config / "config.toml").write_text(settings)
+    no_tracking = "[anonymousUsageTracking]\ndisable = true\n"
+    endpoint = f'[server]\nendpoint = "{real.url}"\ntoken = "x"\n'
+    (config / "config.toml").write_text(no_tracking + endpoint)
     pipes = {
         "stdin": subprocess.PIPE,
         "stdout": subprocess.PIPE,

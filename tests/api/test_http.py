@@ -93,6 +93,20 @@ def test_another_familys_template_is_served_in_this_models(scripted):
     )
 
 
+def test_markers_in_a_file_sent_with_a_suffix_stay_text(scripted):
+    scripted.complete("a = '<|fim_prefix|>b<|fim_suffix|>c<|fim_middle|>' + ", suffix="\nd")
+    assert scripted.upstream.requests[0][1]["prompt"].startswith(
+        "<fim_prefix>a = '< |fim_prefix|>b"
+    )
+
+
+def test_continues_other_files_become_context(scripted):
+    files = "<|repo_name|>shop\n<|file_sep|>b.py\nRATE = 3\n<|file_sep|>a.py\n"
+    scripted.complete(files + "<|system_separator_istruction_repository_level|>a = ", suffix="\n")
+    expected = "<fim_prefix># b.py\nRATE = 3\n\n# a.py\na = <fim_suffix>\n<fim_middle>"
+    assert scripted.upstream.requests[0][1]["prompt"] == expected
+
+
 def test_half_an_emoji_and_nulls_are_accepted(scripted):
     body = b'{"prompt": "a\\ud83d", "temperature": null, "stop": null}'
     assert scripted.http.post("/v1/completions", content=body).status_code == 200

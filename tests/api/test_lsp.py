@@ -1,8 +1,5 @@
 import json
-import os
 import re
-import subprocess
-from contextlib import contextmanager
 
 import psutil
 import pytest
@@ -13,8 +10,8 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from completion.api.lsp.documents import Document
 from completion.api.lsp.protocol import Server
-from tests.support.lsp import INLINE, over_socket, over_stdio, place, position
-from tests.support.running import MIDLINE, is_gone, wait_for
+from tests.support.lsp import INLINE, bridge, over_socket, place, position
+from tests.support.running import is_gone, wait_for
 from tests.support.servers import HANG
 
 URI = "file:///project/a.py"
@@ -207,18 +204,6 @@ def test_only_a_local_editors_workspace_gives_context(scripted, tmp_path, proxie
         client.suggest(uri, 1, 6)
     assert bool(indexes()) != proxied
     assert ("def tariff_for(weight)" in scripted.upstream.requests[0][1]["prompt"]) != proxied
-
-
-@contextmanager
-def bridge(*flags, **variables):
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(
-        [*MIDLINE, "lsp", *flags], env=os.environ | variables, **pipes
-    ) as process:
-        try:
-            yield process, over_stdio(process)
-        finally:
-            process.kill()
 
 
 def test_the_bridge_reaches_a_named_server_and_exits_as_lsp_says(scripted):

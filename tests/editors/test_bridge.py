@@ -1,27 +1,11 @@
 """`midline lsp` when its server goes away."""
 
-import os
-import subprocess
-from contextlib import contextmanager
-
-from tests.support.lsp import INLINE, over_stdio, place
-from tests.support.running import MIDLINE, serving, wait_for
+from tests.support.lsp import INLINE, bridge, place
+from tests.support.running import serving, wait_for
 from tests.support.servers import HANG, fake_upstream
 
 URI = "file:///project/a.py"
 WITH_STATUS = {"initializationOptions": {"statusUpdates": True}}
-
-
-@contextmanager
-def bridge(*flags, **variables):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(
-        [*MIDLINE, "lsp", *flags], env=os.environ | variables, **pipes
-    ) as process:
-        try:
-            yield process, over_stdio(process)
-        finally:
-            process.kill()
 
 
 def wait_for_status(client, status):

@@ -22,7 +22,8 @@ class Scripted:
         self.tokens, self.n_decoded = tokens, 0
 
     async def generate(self, generation):
-        for self.n_decoded, (text, probability) in enumerate(self.tokens, 1):
+        for text, probability in self.tokens:
+            self.n_decoded += 1
             yield Piece(text, Usage(generated_tokens=self.n_decoded), math.log(probability))
         yield Piece("", Usage(), 0.0, "stop")
 

@@ -94,5 +94,10 @@ async def test_a_secret_file_never_reaches_the_model():
     with fake_upstream() as upstream:
         async with service_for(upstream.url) as service:
             made = await service.suggester.suggest(SuggestRequest("KEY=", "", location="app/.env"))
+            key = "-----BEGIN RSA PRIVATE KEY-----\n" + "MIIEow0BAQEFAASC" * 4 + "\n"
+            unnamed = await service.suggester.suggest(
+                SuggestRequest(key * 2, "", location="notes.txt")
+            )
     assert "secrets" in made.empty_reason
+    assert "secrets" in unnamed.empty_reason
     assert upstream.requests == []

@@ -1,10 +1,14 @@
 """A small LSP client, over a WebSocket or over a process's standard streams."""
 
 import json
+import os
+import subprocess
 from contextlib import contextmanager
 from itertools import count
 
 from websockets.sync.client import connect
+
+from tests.support.running import MIDLINE
 
 
 class Client:
@@ -92,3 +96,15 @@ def over_stdio(process):
         return process.stdout.read(length)
 
     return Client(send, receive)
+
+
+@contextmanager
+def bridge(*flags, **variables):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(
+        [*MIDLINE, "lsp", *flags], env=os.environ | variables, **pipes
+    ) as process:
+        try:
+            yield process, over_stdio(process)
+        finally:
+            process.kill()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 from litestar import Response, post
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from completion.api.http.gate import is_local
 from completion.api.http.options import Options, TokenUsage, envelope, finish_reason, token_usage
@@ -31,6 +31,7 @@ class Choice(Struct):
     index: int = 0
     logprobs: None = None
     empty_reason: str | None = None
+    notes: list[str] = field(default_factory=list)
 
 
 class Completion(Struct):
@@ -64,7 +65,8 @@ def _pieces(service: Service, data: CompletionRequest, local: bool) -> AsyncGene
 
 
 def _choice(piece: Piece) -> Choice:
-    return Choice(piece.text, finish_reason(piece.finish), empty_reason=piece.empty_reason)
+    finish = finish_reason(piece.finish)
+    return Choice(piece.text, finish, empty_reason=piece.empty_reason, notes=list(piece.notes))
 
 
 async def _events(

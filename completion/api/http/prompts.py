@@ -5,7 +5,7 @@ from contextlib import aclosing
 from dataclasses import replace
 
 from completion.engine.model import Generation, Piece, Usage
-from completion.prompt.parsing import parse_template
+from completion.prompt.parsing import parse_context, parse_template
 from completion.service import Service
 from completion.suggest.request import SuggestRequest
 
@@ -17,8 +17,9 @@ MANUAL_TEMPERATURE = 0.5
 def answer_prompt(
     service: Service, request: SuggestRequest, prompt: str, suffix: str | None
 ) -> AsyncGenerator[Piece]:
-    """With a suffix or FIM markers it is a cursor in a file; otherwise text to continue as it is."""
-    if fill := parse_template(prompt):
+    """With a suffix or FIM markers it is a cursor in a file; otherwise text to continue."""
+    # Beside a suffix, marker spellings are the file's own text.
+    if fill := parse_context(prompt, suffix) if suffix else parse_template(prompt):
         request = replace(request, location=fill.path, snippets=fill.snippets)
         prompt, suffix = fill.prefix + fill.middle, fill.suffix
     if suffix is not None:
@@ -37,7 +38,8 @@ async def suggested(service: Service, request: SuggestRequest) -> AsyncGenerator
                 yield Piece(event, Usage())
             else:
                 text = "" if request.streaming else event.text
-                yield Piece(text, event.usage, finish=event.finish, empty_reason=event.empty_reason)
+                last = Piece(text, event.usage, finish=event.finish, notes=event.context.notes)
+                yield replace(last, empty_reason=event.empty_reason)
 
 
 async def gathered(pieces: AsyncGenerator[Piece]) -> Piece:

@@ -20,6 +20,8 @@ class InlineCompletions:
     def __init__(self, server: Server, service: Service, local: bool) -> None:
         self._server, self._service, self._local = server, service, local
         self._can_replace = False
+        self._git_url: str | None = None
+        self._told: set[str] = set()
         self._pending: asyncio.Task[object] | None = None
         self._pending_uri = ""
 
@@ -34,9 +36,11 @@ class InlineCompletions:
 
     def greet(self, params: types.InitializeParams) -> None:
         options = params.initialization_options
+        options = options if isinstance(options, dict) else {}
         known = bool(params.client_info and _REPLACING_CLIENTS.search(params.client_info.name))
-        said = options.get("replaceRestOfLine") if isinstance(options, dict) else None
+        said = options.get("replaceRestOfLine")
         self._can_replace = said if isinstance(said, bool) else known
+        self._git_url = url if isinstance(url := options.get("gitUrl"), str) else None
 
     def outdate(self, uri: str) -> None:
         """Neovim would still show a late answer for text that has changed since."""
@@ -64,6 +68,7 @@ class InlineCompletions:
             whole=True,
             location=uri,
             language=document.language,
+            git_url=self._git_url,
             buffers=lambda: self._server.protocol.documents.others(uri),
             local=self._local,
             manual=params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked,
@@ -92,4 +97,17 @@ class InlineCompletions:
                 if token is not None:
                     self._server.progress(types.ProgressParams(token, {"text": lead + event}))
                     lead = ""
+        self._tell(event.context.notes)
         return await suggester.alternatives(request, event) if request.manual else [event]
+
+    def _tell(self, notes: tuple[str, ...]) -> None:
+        """Once each. A local file outside the workspace is too ordinary for a pop-up."""
+        for note in [note for note in notes if note not in self._told]:
+            if self._local or self._told:
+                self._server.window_log_message(
+                    types.LogMessageParams(types.MessageType.Info, note)
+                )
+            else:
+                shown = types.ShowMessageParams(types.MessageType.Info, f"Midline: {note}")
+                self._server.window_show_message(shown)
+            self._told.add(note)

@@ -5,6 +5,8 @@ from statistics import median
 
 _WINDOW = 24
 _COLLAPSE = 5
+# Nobody notices steps quicker than this, however much quicker they were before.
+_NOTICEABLE_SECONDS = 0.03
 # No graphics card reads its own memory this slowly, but PCIe is about this fast.
 _PCIE_BYTES_A_SECOND = 25e9
 # Below this size, the time of a step says more about overheads than about memory.
@@ -26,7 +28,7 @@ class SpeedWatch:
             return
         rate = median(self._rates)
         self._best = max(self._best, rate)
-        if rate * _COLLAPSE < self._best:
+        if rate * _COLLAPSE < self._best and self._weights_bytes / rate > _NOTICEABLE_SECONDS:
             self.warning = self.warning or f"has become {self._best / rate:.0f} times slower"
         elif (
             self._has_vram and self._weights_bytes > _TELLING_BYTES and rate < _PCIE_BYTES_A_SECOND
