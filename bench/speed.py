@@ -87,9 +87,7 @@ def main() -> None:
                 print(f"{about['name']} on {about['device']} in {about['precision']}")
                 for n_tokens in (128, 1024, 1500):
                     prefill, decode = throughput(client, n_tokens)
-                    print(
-                        f"{n_tokens:4} tokens: prefill {prefill:.0f}/s, then decoding {decode:.0f}/s"
-                    )
+                    print(f"{n_tokens:4} tokens: prefill {prefill:.0f}/s, decoding {decode:.0f}/s")
             waits, costs = typing(client, n_keys)
         medians.append(median(waits))
         print(
