@@ -84,7 +84,8 @@ def _best_scales(block: Array, importance: Array) -> Array:
 def _peaks(blocks: Array, axis: int) -> Array:
     """The value furthest from zero, which takes the one level that has no opposite."""
     highest, lowest = blocks.max(axis=axis), blocks.min(axis=axis)
-    return np.where(highest > -lowest, highest, lowest)
+    result: Array = np.where(highest > -lowest, highest, lowest)
+    return result
 
 
 def _levels(values: Array, scales: Array, middle: int) -> Array:
@@ -94,7 +95,9 @@ def _levels(values: Array, scales: Array, middle: int) -> Array:
 
 def _packed(levels: Array, bits: int) -> Array:
     codes: Array = (levels + (1 << (bits - 1))).astype(np.uint8)
-    return codes[..., 0::2] | (codes[..., 1::2] << 4) if bits == 4 else codes
+    if bits == 4:
+        codes = codes[..., 0::2] | (codes[..., 1::2] << 4)
+    return codes
 
 
 def dequantize(codes: Array, scales: Array, bits: int) -> Array:

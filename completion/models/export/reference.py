@@ -46,8 +46,10 @@ class Reference:
         if norm.centred:
             x = x - x.mean(-1, keepdims=True)
         x = x / np.sqrt(np.square(x).mean(-1, keepdims=True) + norm.epsilon)
-        x = x * self._weights.floats(f"{norm.name}.weight")
-        return x + self._weights.floats(f"{norm.name}.bias") if norm.centred else x
+        result: Array = x * self._weights.floats(f"{norm.name}.weight")
+        if norm.centred:
+            result += self._weights.floats(f"{norm.name}.bias")
+        return result
 
     def _mlp(self, x: Array, layer: Layer) -> Array:
         up = self._project(x, layer.up)
