@@ -53,6 +53,8 @@ class Loader:
             self._graph = graph = await in_thread(
                 lambda: ensure_graph(folder, self._variants[0], tokenizer, self._progress)
             )
+            # A load may take many minutes, so first see that the worker answers at all.
+            await self._supervisor.ask({"op": "ping"})
             timeout = PROVIDERS[self._supervisor.device].load_timeout
             try:
                 reply = await self._supervisor.ask(self.request(graph, variant, tokenizer), timeout)

@@ -127,7 +127,11 @@ class UpstreamModel(Model):
         # Split as bytes: text splitting would also break at U+2028 inside a JSON string.
         chunks, pending, loop = response.aiter_bytes(), b"", asyncio.get_running_loop()
         deadline = loop.time() + self._timeout
-        while chunk := await asyncio.wait_for(anext(chunks, b""), deadline - loop.time()):
+        while True:
+            # Not `wait_for`, which in Python 3.11 drops a cancel that arrives with a chunk.
+            async with asyncio.timeout_at(deadline):
+                if not (chunk := await anext(chunks, b"")):
+                    return
             *lines, pending = (pending + chunk).split(b"\n")
             for line in lines:
                 if line.startswith(b"data:"):

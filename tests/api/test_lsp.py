@@ -105,6 +105,11 @@ def test_a_manual_trigger_offers_alternatives(real):
     assert 2 <= len(set(texts)) == len(texts) <= 3
 
 
+def test_half_an_emoji_in_a_document_is_no_error(editor):
+    editor.edit(URI, (0, 0), (0, 0), "# \ud83d\n")
+    assert editor.suggest(URI, 1, 4)[0]["insertText"] == "ok"
+
+
 def test_positions_past_the_end_are_clamped(editor):
     for line, character in ((0, 99), (7, 3)):
         assert editor.suggest(URI, line, character)[0]["range"]["start"] == position(0, 4)

@@ -33,8 +33,7 @@ def test_fitting_on_a_repository_saves_a_threshold_that_the_next_run_uses(
     smol, tmp_path, session_home
 ):
     (tmp_path / "table.py").write_text("".join(f"value_{n} = compute(table)\n" for n in range(40)))
-    (model := tmp_path / "fitted").symlink_to(smol, target_is_directory=True)
-    flags = "--model", model, "--prefix-tokens", 48, "--repo-tokens", 0, "--json"
+    flags = "--model", smol, "--prefix-tokens", 48, "--repo-tokens", 0, "--json"
     try:
         fitted = json.loads(midline("eval", tmp_path, *flags, "--tasks", 30, "--fit").stdout)
         later = json.loads(midline("eval", tmp_path, *flags, "--tasks", 1).stdout)

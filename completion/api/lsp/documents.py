@@ -9,6 +9,7 @@ from bisect import bisect_left
 
 from lsprotocol import types
 
+from completion.models.tokenizer import well_formed
 from completion.suggest.suggester import with_lf
 from indexers import Buffer
 
@@ -19,7 +20,7 @@ _MOST_BUFFERS = 20
 
 class Document:
     def __init__(self, text: str, language: str, version: int, encoding: str) -> None:
-        self.text, self.language, self.version = text, language, version
+        self.text, self.language, self.version = well_formed(text), language, version
         self._codec, self._unit = _CODECS[encoding]
         # Found as far as they were needed, and kept up to the latest edit.
         self._line_starts = [0]
@@ -59,11 +60,11 @@ class Document:
     def apply(self, change: types.TextDocumentContentChangeEvent) -> None:
         if isinstance(change, types.TextDocumentContentChangePartial):
             start, end = sorted((self.offset(change.range.start), self.offset(change.range.end)))
-            self.text = self.text[:start] + change.text + self.text[end:]
+            self.text = self.text[:start] + well_formed(change.text) + self.text[end:]
             # The edit's own line goes too, as it may have joined a CR with an LF.
             del self._line_starts[max(1, bisect_left(self._line_starts, start)) :]
         else:
-            self.text, self._line_starts = change.text, [0]
+            self.text, self._line_starts = well_formed(change.text), [0]
 
 
 class Documents:
