@@ -9,8 +9,8 @@ from completion.models.files import read_json
 
 # For a model that nobody has measured: one chance in a thousand.
 CAUTIOUS = 0.001
-# Fitted with `midline eval --fit`; docs/quality.md has the method.
-_MEASURED: dict[str, float] = {}
+# Fitted by `bench.quality`; docs/quality.md has the method.
+_MEASURED = {"HuggingFaceTB/SmolLM2-135M": 0.174}
 _FILE, _VERSION = "confidence.json", 1
 
 

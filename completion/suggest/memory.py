@@ -41,5 +41,11 @@ class Memory:
 
 def _key(frame: Frame, request: SuggestRequest) -> tuple[object, ...]:
     # Clean-up reads further into the suffix than the prompt may.
-    options = request.max_tokens, request.stop, request.sampling, request.can_replace
+    options = (
+        request.max_tokens,
+        request.stop,
+        request.sampling,
+        request.can_replace,
+        request.can_ask_by_hand,
+    )
     return frame, request.suffix[:1000], *options

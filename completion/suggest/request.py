@@ -24,6 +24,8 @@ class SuggestRequest:
     local: bool = True
     # Asked for by hand, as against by typing.
     manual: bool = False
+    # False for a client that has no way to say so, and thus none to get past the gate.
+    can_ask_by_hand: bool = True
     can_replace: bool = False
     streaming: bool = False
     max_tokens: int | None = None

@@ -14,6 +14,7 @@ from completion.errors import Unavailable
 from completion.prompt.budget import Budget
 from completion.prompt.formats import Format, as_upstream_text
 from completion.suggest.cleanup import Site
+from completion.suggest.confidence import CAUTIOUS
 from completion.suggest.decoding import decode
 from completion.suggest.frames import Frame, Frames, Retriever
 from completion.suggest.memory import Memory
@@ -107,7 +108,7 @@ class Suggester:
             generation = self._generation(frame, typed, request)
             prompt_ms = 1000 * (time.perf_counter() - started)
             site = self._site(request, eol="\r\n" if "\r\n" in near else "\n")
-            threshold = 0.0 if request.manual else self.threshold
+            threshold = self._threshold(request)
             events = decode(self.model, generation, site, threshold, request.streaming)
             async with aclosing(events):
                 while isinstance(event := await anext(events), str):
@@ -119,6 +120,11 @@ class Suggester:
         if self._anchored and self._frames.is_due(frame, typed):
             self._in_background(request, frame, typed)
         yield self._counted(made)
+
+    def _threshold(self, request: SuggestRequest) -> float:
+        if request.manual:
+            return 0.0
+        return self.threshold if request.can_ask_by_hand else min(self.threshold, CAUTIOUS)
 
     def _counted(self, made: Suggestion) -> Suggestion:
         if made.empty_reason:

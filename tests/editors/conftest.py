@@ -23,6 +23,7 @@ class LocalServer:
             "MIDLINE_CHAT_MODEL": str(chat_model),
             "MIDLINE_DEVICE": "cpu",
             "MIDLINE_CONTEXT_SIZE": "1024",
+            "MIDLINE_CONFIDENCE": "0",
             "MIDLINE_EXIT_AFTER": "60",
         }
 

@@ -66,6 +66,7 @@ async def test_asking_by_hand_always_tries_and_offers_distinct_alternatives(smol
         suggester = service.suggester
         assert (await suggester.suggest(request)).empty_reason == UNSURE
         assert service.empty_reasons == {UNSURE: 1}
+        assert (await suggester.suggest(replace(request, can_ask_by_hand=False))).text
         by_hand = replace(request, manual=True)
         first = await suggester.suggest(by_hand)
         offered = await suggester.alternatives(by_hand, first)

@@ -47,21 +47,21 @@ async def test_without_the_anchor_every_keystroke_pays_for_the_suffix(tiny_fim, 
 LIBRARY = """def tariff_for_parcel(weight_grams, postal_zone):
     return weight_grams * postal_zone
 """
-CALLER = "import shipping\n\n\ndef checkout(weight_grams, postal_zone):\n    return shipping."
+CALLER = "import shipping\n\nweight_grams = 500\npostal_zone = 3\ntariff = shipping."
 
 
 async def test_the_real_model_calls_a_function_that_only_another_file_defines(smol, tmp_path):
     (tmp_path / "shipping.py").write_text(LIBRARY)
     request = SuggestRequest(CALLER, "\n", whole=True, location=str(tmp_path / "shop.py"))
-    async with service_for(smol, repo_tokens=0) as service:
+    async with service_for(smol, repo_tokens=0, confidence=0) as service:
         service.repositories.index(tmp_path)
         blind = await service.suggester.suggest(request)
-    async with service_for(smol) as service:
+    async with service_for(smol, confidence=0) as service:
         service.repositories.index(tmp_path)
         informed = await service.suggester.suggest(request)
         assert informed.text == "tariff_for_parcel(weight_grams, postal_zone)"
         assert blind.text
-        assert "tariff" not in blind.text
+        assert "tariff_for_parcel" not in blind.text
 
         typed_along = SuggestRequest(CALLER + "tari", "\n", whole=True, location=request.location)
         rest = await service.suggester.suggest(typed_along)

@@ -52,6 +52,7 @@ class Options(Struct, kw_only=True):
             prefix="",
             suffix="",
             local=local,
+            can_ask_by_hand=False,
             streaming=self.stream,
             max_tokens=self.max_tokens,
             sampling=self.sampling(),

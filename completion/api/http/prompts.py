@@ -10,8 +10,6 @@ from completion.service import Service
 from completion.suggest.request import SuggestRequest
 
 _PLAIN_MAX_TOKENS = 128
-# Clients raise the temperature when the user asks by hand.
-MANUAL_TEMPERATURE = 0.5
 
 
 def answer_prompt(
@@ -31,7 +29,6 @@ def answer_prompt(
 
 
 async def suggested(service: Service, request: SuggestRequest) -> AsyncGenerator[Piece]:
-    request = replace(request, manual=request.sampling.temperature >= MANUAL_TEMPERATURE)
     async with aclosing(service.suggester.stream(request)) as events:
         async for event in events:
             if isinstance(event, str):

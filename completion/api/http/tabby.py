@@ -9,6 +9,9 @@ from msgspec import Struct
 from completion.suggest.request import SuggestRequest
 from indexers import Snippet
 
+# Tabby's agent raises the temperature when the user asks by hand.
+_MANUAL_TEMPERATURE = 0.5
+
 
 class SentSnippet(Struct):
     filepath: str
@@ -32,6 +35,8 @@ class Segments(Struct):
         }
         return replace(
             request,
+            manual=request.sampling.temperature >= _MANUAL_TEMPERATURE,
+            can_ask_by_hand=True,
             prefix=self.prefix,
             suffix=self.suffix or "",
             location=self.filepath or None,
