@@ -47,6 +47,8 @@ def footprint(
     scratch = chunk * (4 * layer.up.n_out + 4 * layer.qkv.n_out) * width
     scratch += 2 * heads.n_query * chunk * context_size * 4 // (1 if device != "cuda" else 4)
     if device == "cpu":
+        # Loading holds a matrix twice while it is repacked, before any cache is in use.
+        scratch = max(scratch, layout.matrix_bytes(network.head) - slot * n_slots)
         # The tokenizer, in the server and in the worker.
         scratch += network.embedding.n_out * _HOST_BYTES_PER_TOKEN
     elif variant.bits:

@@ -1,9 +1,9 @@
 """A loaded model: its runner, its slots and the checks on its health."""
 
 import math
-import time
 from collections.abc import Callable
 from pathlib import Path
+from timeit import repeat
 from typing import TYPE_CHECKING, Any
 
 from completion.devices.provider import Provider, placement
@@ -59,11 +59,11 @@ class Hosted:
     def prove(self) -> Message:
         divergences, fault = self.check(self.slots[:2])
         tokens = list(range(min(64, self.runner.chunk)))
-        started = time.perf_counter()
-        self.runner.extend(0, 0, tokens, 1)
+        # The better of two, as token budgets follow from it and start-up is a busy time.
+        seconds = min(repeat(lambda: self.runner.extend(0, 0, tokens, 1), repeat=2, number=1))
         return {
             "fault": fault,
             "canary": divergences,
             "nodes": placement(self.runner.session),
-            "prefill_speed": len(tokens) / (time.perf_counter() - started),
+            "prefill_speed": len(tokens) / seconds,
         }
