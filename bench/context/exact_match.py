@@ -26,7 +26,9 @@ from completion.suggest.frames import Retriever
 from completion.suggest.request import SuggestRequest
 from completion.suggest.suggester import Suggester
 
-Row = dict[str, bool]
+# Whether each task so far was exact, by retriever.
+Results = dict[str, list[bool]]
+_ARMS = ["Midline", "BM25", "Jaccard", "no context"]
 
 
 async def is_exact(suggester: Suggester, task: Task) -> bool:
@@ -45,7 +47,7 @@ async def is_exact(suggester: Suggester, task: Task) -> bool:
     return text.strip() == answer
 
 
-async def measure(tasks: list[Task], options: argparse.Namespace, rows: list[Row]) -> None:
+async def measure(tasks: list[Task], options: argparse.Namespace, results: Results) -> None:
     budgets = {"prefix_tokens": options.prefix_tokens, "repo_tokens": BUDGET}
     service = Service(
         Settings(
@@ -60,26 +62,29 @@ async def measure(tasks: list[Task], options: argparse.Namespace, rows: list[Row
             service.suggester.format,
             service.suggester.budget,
         )
-        for task in tasks[len(rows) :]:
-            if task.root not in retrievers:
-                retrievers[task.root] = {"Midline": midline(task.root), **baselines(task.root)}
-            arms = {
-                name: Suggester(model, format, budget, each)
-                for name, each in retrievers[task.root].items()
-            }
-            rows.append({name: await is_exact(arm, task) for name, arm in arms.items()})
-            print(f"{len(rows)} of {len(tasks)}", end="\r", file=sys.stderr)
-            if options.results:
-                options.results.write_text(json.dumps(rows))
+        for name in options.arms:
+            hits = results.setdefault(name, [])
+            for task in tasks[len(hits) :]:
+                if task.root not in retrievers:
+                    retrievers[task.root] = {"Midline": midline(task.root), **baselines(task.root)}
+                arm = Suggester(model, format, budget, retrievers[task.root][name])
+                hits.append(await is_exact(arm, task))
+                await arm.close()
+                print(f"{name}: {len(hits)} of {len(tasks)} ", end="\r", file=sys.stderr)
+                if options.results:
+                    options.results.write_text(json.dumps(results))
     finally:
         await service.close()
 
 
-def report(rows: list[Row]) -> None:
-    names = list(rows[0])
-    hits = np.array([[row[name] for name in names] for row in rows], float)
+def report(results: Results) -> None:
+    names = [name for name in _ARMS if name in results]
+    rows = list(zip(*(results[name] for name in names), strict=False))
+    hits = np.array(rows, float)
     for name, share in zip(names, hits.mean(0), strict=True):
         print(f"{name:12} {share:6.1%} of {len(rows)}")
+    if "Midline" not in names or len(names) < 2:
+        return
     # Paired bootstrap, with the best baseline chosen again in every resample.
     draws = hits[np.random.default_rng(0).integers(len(rows), size=(10_000, len(rows)))].mean(1)
     means = np.vstack([hits.mean(0), draws])
@@ -99,6 +104,7 @@ def main() -> None:
     parser.add_argument("--quantize", default="none")
     parser.add_argument("--threads", type=int)
     parser.add_argument("--prefix-tokens", type=int, default=192)
+    parser.add_argument("--arms", nargs="+", choices=_ARMS, default=_ARMS)
     parser.add_argument("--results", type=Path, help="a file to save to, and to resume from")
     options = parser.parse_args()
     cut = first_use_tasks if options.kind == "first-use" else random_line_tasks
@@ -108,9 +114,9 @@ def main() -> None:
     if not tasks:
         raise SystemExit("No tasks can be cut there.")
     resuming = options.results and options.results.exists()
-    rows = json.loads(options.results.read_text()) if resuming else []
-    asyncio.run(measure(tasks, options, rows))
-    report(rows)
+    results = json.loads(options.results.read_text()) if resuming else {}
+    asyncio.run(measure(tasks, options, results))
+    report(results)
 
 
 if __name__ == "__main__":
