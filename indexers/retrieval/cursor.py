@@ -46,7 +46,7 @@ class Cursor:
             self.outline = _merged(self._above, self.outline, self.line)
         self.enclosing = [span.definition for span in self._above.blocks if self._is_inside(span)]
         self.local_names = self._local_names()
-        code = self._code_lines()
+        self._code = code = self._code_lines()
         self.uses_above = _count_names(code[: self.line])
         self.uses_below = _count_names(code[self.line + 1 :])
         # What the file puts before a dot, most often first.
@@ -58,6 +58,11 @@ class Cursor:
         """Whether the prompt shows this definition anyway."""
         in_window = self.first_visible <= definition.line <= self.last_visible
         return in_window and definition.path == self.path
+
+    def out_of_view(self) -> list[tuple[int, list[str]]]:
+        """The code above and below what the prompt shows, each with its first line's number."""
+        below = max(self.last_visible, self.line) + 1
+        return [(0, self._code[: self.first_visible]), (below, self._code[below:])]
 
     def lines_above(self, count: int) -> list[str]:
         """Lines that are not blank, nearest first."""

@@ -14,10 +14,14 @@ from indexers.retrieval.similar import Passage
 # The most of the budget that each source may take while the others still want theirs.
 _CLIENT_SHARE = 0.3
 _OWN_FILE_SHARE = 0.08
-_SIMILAR_SHARE = 0.25
+# Of similar code and of uses. An empty line says less about what is similar, and could go on to
+# need more definitions.
+_SHARES_MID_LINE = 0.33, 0.2
+_SHARES_AT_LINE_START = 0.17, 0.1
 # A passage below the first score waits for what definitions leave; below the second it is noise.
 _GOOD_PASSAGE = 0.25
 _WORTHWHILE_PASSAGE = 0.08
+_GOOD_USE = 0.1
 _SNIPPET_OVERHEAD = 3
 
 
@@ -31,20 +35,32 @@ class Packer:
         }
 
     def pack(
-        self, candidates: list[Candidate], passages: list[Passage], sent: Sequence[Snippet]
+        self,
+        candidates: list[Candidate],
+        passages: list[Passage],
+        uses: list[Passage],
+        sent: Sequence[Snippet],
     ) -> tuple[Snippet, ...]:
         """The most useful snippet comes last."""
         from_client = self._take(sent, self._budget * _CLIENT_SHARE, may_cut=True)
         own_file = self._scrolled_out(candidates)
+        has_begun = bool(self._cursor.typed.strip())
+        similar_share, uses_share = _SHARES_MID_LINE if has_begun else _SHARES_AT_LINE_START
         good = [_quote(each) for each in passages if each.score >= _GOOD_PASSAGE]
-        similar = self._take(good, self._budget * _SIMILAR_SHARE)
+        similar = self._take(good, self._budget * similar_share)
+        telling = [each for each in uses if each.score >= _GOOD_USE and self._is_new(each)]
+        examples = self._take([_quote(each) for each in telling], self._budget * uses_share)
         definitions = self._definitions(candidates)
         from_client += self._take(sent, self._left, may_cut=True)
         weak = [_quote(each) for each in passages if each.score >= _WORTHWHILE_PASSAGE]
         filling = self._take(weak, self._left)
         urgent = [snippet for snippet in definitions if snippet.urgent]
         others = [snippet for snippet in definitions if not snippet.urgent]
-        return tuple(reversed(own_file + urgent + similar + from_client + others + filling))
+        best = own_file + urgent + similar[:1] + examples + similar[1:]
+        return tuple(reversed(best + from_client + others + filling))
+
+    def _is_new(self, passage: Passage) -> bool:
+        return passage.lines[passage.focus].strip() not in self._seen
 
     def _cost(self, path: str, text: str) -> int:
         return self._count_tokens(f"{path}\n{text}") + _SNIPPET_OVERHEAD
@@ -116,4 +132,5 @@ class Packer:
 def _quote(passage: Passage) -> Snippet:
     first, last = passage.first_line + 1, passage.first_line + len(passage.lines)
     text = textwrap.dedent("\n".join(passage.lines))
-    return Snippet(passage.path, text, f"similar code at lines {first}-{last}")
+    what = f"a use of `{passage.uses}`" if passage.uses else "similar code"
+    return Snippet(passage.path, text, f"{what} at lines {first}-{last}")

@@ -12,8 +12,9 @@ from indexers.retrieval.cursor import Cursor
 from indexers.retrieval.packing import Packer
 from indexers.retrieval.ranking import rank
 from indexers.retrieval.resolver import Resolver
-from indexers.retrieval.similar import Passage, find_similar
+from indexers.retrieval.similar import Passage, find_in_own_file, find_similar, without_repeats
 from indexers.retrieval.sources import Sources
+from indexers.retrieval.uses import find_uses
 from indexers.retrieval.view import View
 
 _MAX_ROUNDS = 2
@@ -34,7 +35,9 @@ def choose_snippets(
     for _ in range(_MAX_ROUNDS):
         view = View(reader, cursor.language, cursor.path, cursor.outline, buffers)
         candidates, passages = search(view, cursor, match.root.name if match.root else "")
-        snippets = Packer(cursor, budget, count_tokens).pack(candidates, passages, sent)
+        passages = without_repeats(passages + find_in_own_file(view, cursor))
+        uses = find_uses(view, cursor, candidates)
+        snippets = Packer(cursor, budget, count_tokens).pack(candidates, passages, uses, sent)
         quoted = {snippet.path for snippet in snippets} - {cursor.path, *buffers}
         if not (changed := sources.changed_on_disk(sorted(quoted), reader)):
             break

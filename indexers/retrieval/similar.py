@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ _N_CHUNKS = 16
 _BUFFER_BONUS = 1.25
 _LINES_BEFORE = 3
 _LINES_AFTER = 5
-_MAX_LINE_CHARS = 200
+MAX_LINE_CHARS = 200
 
 
 class Passage(NamedTuple):
@@ -31,30 +32,36 @@ class Passage(NamedTuple):
     lines: list[str]
     # The index in `lines` of the one that stands where the cursor does.
     focus: int
+    # The name that it shows a use of, if that is why it was found.
+    uses: str = ""
 
 
 def find_similar(view: View, cursor: Cursor) -> list[Passage]:
     """The best passages first, no two of them overlapping."""
-    query = [_line_terms(line) for line in (cursor.typed, *cursor.lines_above(_QUERY_LINES))]
-    below = _line_terms(next(iter(cursor.lines_below(1)), ""))
-    usage = view.usage(below.union(*query))
-    rarity = {
-        term: math.log(1 + (view.n_files + 1) / (usage.get(term, 0) + 1))
-        * (_WORD_WEIGHT if term[0] == "0" else 1)
-        for term in sorted(below.union(*query))
-    }
-    weights = {term: rarity[term] * _DECAY**2 for term in sorted(below)}
-    for distance, terms in reversed(list(enumerate(query))):
-        weights |= {term: rarity[term] * _DECAY**distance for term in sorted(terms)}
-    if not weights:
+    aligner = Aligner(view, cursor)
+    if not aligner.weights:
         return []
-    regions = _stored_regions(view, weights, usage) + _buffer_regions(view, weights)
-    aligner = _Aligner(query, below, rarity, weights)
+    regions = _stored_regions(view, aligner.weights, aligner.usage)
+    regions += _open_regions(view.buffers.items(), aligner.weights)
     passages = [aligner.best_in(*region) for region in regions]
-    passages = [
+    return without_repeats(
         each._replace(score=each.score * _BUFFER_BONUS) if each.path in view.buffers else each
         for each in passages
-    ]
+    )
+
+
+def find_in_own_file(view: View, cursor: Cursor) -> list[Passage]:
+    """The same, in the parts of the open file that the prompt does not show."""
+    aligner = Aligner(view, cursor)
+    return without_repeats(
+        aligner.best_in(path, offset + first, lines)
+        for offset, hidden in cursor.out_of_view()
+        for path, first, lines in _open_regions([(cursor.path, "\n".join(hidden))], aligner.weights)
+        if aligner.weights
+    )
+
+
+def without_repeats(passages: Iterable[Passage]) -> list[Passage]:
     kept: list[Passage] = []
     for passage in sorted(passages, key=lambda each: (-each.score, each.path, each.first_line)):
         if passage.score > 0 and not any(_repeats(passage, other) for other in kept):
@@ -62,10 +69,10 @@ def find_similar(view: View, cursor: Cursor) -> list[Passage]:
     return kept
 
 
-_Region = tuple[str, int, list[str]]
+Region = tuple[str, int, list[str]]
 
 
-def _stored_regions(view: View, weights: dict[str, float], usage: dict[str, int]) -> list[_Region]:
+def _stored_regions(view: View, weights: dict[str, float], usage: dict[str, int]) -> list[Region]:
     scores: defaultdict[int, float] = defaultdict(float)
     n_left = _MAX_POSTINGS
     for term in sorted(usage, key=lambda term: (usage[term] / weights[term], term)):
@@ -74,44 +81,50 @@ def _stored_regions(view: View, weights: dict[str, float], usage: dict[str, int]
             n_left -= len(chunk_ids) + 20
             for chunk_id in chunk_ids:
                 scores[chunk_id] += weights[term]
-    regions = []
-    for chunk_id in heapq.nlargest(_N_CHUNKS, scores, key=lambda each: (scores[each], -each)):
-        file_id, index = divmod(chunk_id, 1 << CHUNK_BITS)
-        path, first = view.reader.path_of(file_id), max(index - 1, 0)
-        if path not in view.buffers:
-            text = "\n".join(view.reader.chunks(file_id, first, index + 1))
-            regions.append((path, first * CHUNK_LINES, text.split("\n")))
-    return regions
+    best = heapq.nlargest(_N_CHUNKS, scores, key=lambda each: (scores[each], -each))
+    regions = [stored_region(view, chunk_id) for chunk_id in best]
+    return [region for region in regions if region[0] not in view.buffers]
 
 
-def _buffer_regions(view: View, weights: dict[str, float]) -> list[_Region]:
+def _open_regions(files: Iterable[tuple[str, str]], weights: dict[str, float]) -> list[Region]:
+    texts = dict(files)
     scored = [
         (-math.fsum(weights[term] for term in terms.intersection(weights)), age, path, index)
-        for age, (path, text) in enumerate(view.buffers.items())
+        for age, (path, text) in enumerate(texts.items())
         for index, terms in enumerate(_chunk_terms(text))
     ]
     regions = []
     for _, _, path, index in heapq.nsmallest(_N_CHUNKS // 2, scored):
         first = max(index - 1, 0) * CHUNK_LINES
-        lines = view.buffers[path].split("\n")[first : (index + 2) * CHUNK_LINES]
-        regions.append((path, first, lines))
+        regions.append((path, first, texts[path].split("\n")[first : (index + 2) * CHUNK_LINES]))
     return regions
 
 
-class _Aligner:
-    """Finds the line of a region that best stands for the cursor's."""
+def stored_region(view: View, chunk_id: int) -> Region:
+    """A chunk with its neighbours."""
+    file_id, index = divmod(chunk_id, 1 << CHUNK_BITS)
+    first = max(index - 1, 0)
+    text = "\n".join(view.reader.chunks(file_id, first, index + 1))
+    return view.reader.path_of(file_id), first * CHUNK_LINES, text.split("\n")
 
-    def __init__(
-        self,
-        query: list[frozenset[str]],
-        below: frozenset[str],
-        rarity: dict[str, float],
-        weights: dict[str, float],
-    ) -> None:
-        self._rarity = rarity
-        self._weights = weights
-        self._terms = frozenset(weights)
-        self._total = math.fsum(weights.values())
+
+class Aligner:
+    """Scores how well a line elsewhere stands for the cursor's."""
+
+    def __init__(self, view: View, cursor: Cursor) -> None:
+        query = [_line_terms(line) for line in (cursor.typed, *cursor.lines_above(_QUERY_LINES))]
+        below = _line_terms(next(iter(cursor.lines_below(1)), ""))
+        self.usage = view.usage(below.union(*query))
+        self._rarity = rarity = {
+            term: math.log(1 + (view.n_files + 1) / (self.usage.get(term, 0) + 1))
+            * (_WORD_WEIGHT if term[0] == "0" else 1)
+            for term in sorted(below.union(*query))
+        }
+        self.weights = {term: rarity[term] * _DECAY**2 for term in sorted(below)}
+        for distance, terms in reversed(list(enumerate(query))):
+            self.weights |= {term: rarity[term] * _DECAY**distance for term in sorted(terms)}
+        self._terms = frozenset(self.weights)
+        self._total = math.fsum(self.weights.values()) or 1.0
         # Lines to compare one to one, by their offset from the cursor's.
         self._rows = [
             (offset, terms, share, math.fsum(rarity[term] for term in terms))
@@ -126,23 +139,29 @@ class _Aligner:
         numbers = [number for number, line in enumerate(lines) if line.strip()]
         terms = [_line_terms(lines[number]) for number in numbers]
         shared = [each & self._terms for each in terms]
-        best, best_at = 0.0, 0
-        for at in range(len(numbers)):
-            window = frozenset().union(*shared[max(at - _LINES_BEFORE - 1, 0) : at + 2])
-            score = math.fsum([self._weights[term] for term in window]) / self._total / 2
-            for offset, wanted, share, total in self._rows:
-                if 0 <= at + offset < len(terms) and (common := wanted & shared[at + offset]):
-                    recall = math.fsum([self._rarity[term] for term in common]) / total
-                    precision = len(common) / len(terms[at + offset])
-                    score += share * recall * (1 + precision) / self._row_total / 4
-            if score > best:
-                best, best_at = score, at
-        if not best:
+        scores = [self._score(terms, shared, at) for at in range(len(numbers))]
+        if not (best := max(scores, default=0.0)):
             return Passage(0.0, path, first_line, [], 0)
+        best_at = scores.index(best)
         start = numbers[max(best_at - _LINES_BEFORE, 0)]
         end = numbers[min(best_at + _LINES_AFTER - 1, len(numbers) - 1)] + 1
-        shown = [line[:_MAX_LINE_CHARS] for line in lines[start:end]]
+        shown = [line[:MAX_LINE_CHARS] for line in lines[start:end]]
         return Passage(best, path, first_line + start, shown, numbers[best_at] - start)
+
+    def score(self, lines: list[str], number: int) -> float:
+        above = [line for line in lines[max(number - 8, 0) : number] if line.strip()]
+        terms = [_line_terms(line) for line in (*above, *lines[number : number + 2])]
+        return self._score(terms, [each & self._terms for each in terms], len(above))
+
+    def _score(self, terms: list[frozenset[str]], shared: list[frozenset[str]], at: int) -> float:
+        window = frozenset().union(*shared[max(at - _LINES_BEFORE - 1, 0) : at + 2])
+        score = math.fsum([self.weights[term] for term in window]) / self._total / 2
+        for offset, wanted, share, total in self._rows:
+            if 0 <= at + offset < len(terms) and (common := wanted & shared[at + offset]):
+                recall = math.fsum([self._rarity[term] for term in common]) / total
+                precision = len(common) / len(terms[at + offset])
+                score += share * recall * (1 + precision) / self._row_total / 4
+        return score
 
 
 def _repeats(passage: Passage, other: Passage) -> bool:
@@ -157,9 +176,12 @@ def _repeats(passage: Passage, other: Passage) -> bool:
 
 @lru_cache(maxsize=8192)
 def _line_terms(line: str) -> frozenset[str]:
-    return frozenset(search_terms(line[:_MAX_LINE_CHARS]))
+    return frozenset(search_terms(line[:MAX_LINE_CHARS]))
 
 
 @lru_cache(maxsize=32)
 def _chunk_terms(text: str) -> list[set[str]]:
-    return [search_terms(chunk) for chunk in chunks_of(text)]
+    return [_terms_of_chunk(chunk) for chunk in chunks_of(text)]
+
+
+_terms_of_chunk = lru_cache(maxsize=2048)(search_terms)
