@@ -62,7 +62,7 @@ class Service:
             anchor, threshold = self.settings.anchor, self.settings.confidence
             threshold = threshold_for(model.name) if threshold is None else threshold
             self._suggester = Suggester(model, format, budget, self.repositories, anchor, threshold)
-            self._suggester.empty_reasons = self.empty_reasons
+            self._suggester.listeners.append(self._count_empty)
         if model := self.engine.models.get("chat"):
             self._chat = Chat(model)
             if model.state == "ready":
@@ -101,6 +101,10 @@ class Service:
         if main and main.state == "failed":
             return "failed"
         return "degraded" if self.problems() else "ready"
+
+    def _count_empty(self, request: object, made: object, seconds: float) -> None:
+        if reason := getattr(made, "empty_reason", None):
+            self.empty_reasons[reason] += 1
 
     def _format(self, model: Model) -> formats.Format:
         wanted = self.settings.model_format

@@ -130,6 +130,7 @@ class Settings:
     )
     model_format: str = _setting("auto", _word, "Prompt format. auto reads the vocabulary.")
     anchor: bool = _setting("on", _switch, "on or off: hold the prompt still while typing.")
+    drafts: bool = _setting("on", _switch, "on or off: check guessed tokens several at a time.")
     confidence: float | None = _setting(
         "auto", _probability, "Least probability of an automatic suggestion. 0 shows all."
     )

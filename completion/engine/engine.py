@@ -79,7 +79,9 @@ class Engine:
         for placement in plan.models:
             supervisor = self.devices.supervisor(placement.device.kind)
             loader = Loader(placement, supervisor, threads, self._progress)
-            self.models[placement.role] = LocalModel(loader, supervisor, self._changed)
+            self.models[placement.role] = LocalModel(
+                loader, supervisor, self._changed, settings.drafts
+            )
         for role, name in self.names.items():
             if is_upstream(name):
                 key = settings.chat_upstream_key if role == "chat" else settings.upstream_key

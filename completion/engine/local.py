@@ -9,7 +9,8 @@ from typing import Any
 
 from completion.background import Tasks, in_thread, log
 from completion.engine.loading import Loaded, Loader
-from completion.engine.model import Generation, Model, Piece, State, Usage
+from completion.engine.model import Generation, Model, Piece, State, Usage, Work
+from completion.engine.priority import Priority
 from completion.engine.process import Message
 from completion.engine.stop_strings import StopStrings
 from completion.engine.supervisor import Supervisor, WorkerError, WorkerLost
@@ -23,7 +24,9 @@ _QUICK_CHARS = 20_000
 
 
 class LocalModel(Model):
-    def __init__(self, loader: Loader, supervisor: Supervisor, changed: Callable[[], None]) -> None:
+    def __init__(
+        self, loader: Loader, supervisor: Supervisor, changed: Callable[[], None], drafts: bool
+    ) -> None:
         self.loader, self.supervisor, self._changed = loader, supervisor, changed
         self.name, self.context_size = loader.placement.source.name, loader.placement.context_size
         self.state: State = "on first use"
@@ -32,7 +35,8 @@ class LocalModel(Model):
         self._loading: asyncio.Task[None] | None = None
         self._tasks = Tasks()
         self._trouble = self._slowness = ""
-        self._n_overflows = 0
+        self._n_overflows, self._drafts = 0, drafts
+        self._work: dict[Priority, Work] = {}
         supervisor.listeners.append(self._hear)
 
     async def load(self) -> None:
@@ -77,6 +81,10 @@ class LocalModel(Model):
         if self.state != "ready" or message.get("model", self._role) != self._role:
             return
         match message["event"]:
+            case "work":
+                work = self._work.setdefault(Priority(message["kind"]), Work())
+                work.tokens += message["tokens"]
+                work.seconds += message["seconds"]
             case "unloaded":
                 self._become("unloaded")
             case "lost" if self.supervisor.gave_up:
@@ -117,6 +125,9 @@ class LocalModel(Model):
         if self._n_overflows:
             found.append(f"The {self._role} model produced NaN for {self._n_overflows} prompt(s).")
         return [problem for problem in found if problem]
+
+    def work(self) -> dict[Priority, Work]:
+        return self._work
 
     def describe(self) -> dict[str, Any]:
         placement, process = self.loader.placement, self.supervisor.process
@@ -184,6 +195,8 @@ class LocalModel(Model):
             "n_healed": tokens_to_heal(tokens, tokenizer) if generation.heal else 0,
             "max_tokens": generation.max_tokens,
             "stop_ids": [*tokenizer.end_ids, *markers],
+            "drafts": self._drafts,
+            "hints": tokenizer.encode(generation.hint) if self._drafts else [],
             "sampling": asdict(generation.sampling),
         }
 

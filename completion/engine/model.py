@@ -45,6 +45,10 @@ class Generation:
     messages: Sequence[Message] = ()
     user: str = LOCAL_USER
     priority: Priority = Priority.COMPLETION
+    # Text that the answer may repeat, besides the prompt. It only makes decoding quicker.
+    hint: str = ""
+    # Which of the user's documents it is for, so that it can go where that one's cache is.
+    document: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +77,14 @@ class Piece:
     notes: tuple[str, ...] = ()
 
 
+@dataclass(slots=True)
+class Work:
+    """What a device has spent on one kind of request, cancelled ones included."""
+
+    tokens: int = 0
+    seconds: float = 0.0
+
+
 class Model(ABC):
     name: str
     state: State
@@ -99,6 +111,9 @@ class Model(ABC):
 
     @abstractmethod
     async def close(self) -> None: ...
+
+    def work(self) -> dict[Priority, Work]:
+        return {}
 
     def count(self, text: str) -> int:
         return self.tokenizer.count(text) if self.tokenizer else -(-len(text) // 3)

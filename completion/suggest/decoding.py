@@ -9,12 +9,14 @@ from completion.suggest.confidence import Gate
 from completion.suggest.request import Suggestion
 
 UNSURE = "The model was too unsure of it."
+CANCELLED = "a request took its place"
 _STOPPED_BY = {
     "stop": "the model ended it",
     "length": "it reached the token limit",
     "repetition": "the model was repeating itself",
     "rule": "a clean-up rule ended it",
     "unsure": "the model became unsure",
+    "cancelled": CANCELLED,
 }
 
 

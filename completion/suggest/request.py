@@ -57,3 +57,5 @@ class Suggestion:
     prompt: Sequence[Part] = ()
     context: Context = field(default_factory=Context)
     prompt_ms: float = 0.0
+    # What a client names it by when it reports what the user did with it.
+    id: str = ""

@@ -7,6 +7,7 @@ from timeit import repeat
 from typing import TYPE_CHECKING, Any
 
 from completion.devices.provider import Provider, placement
+from completion.engine.worker.drafting import Odds
 from completion.engine.worker.healing import Vocabulary
 from completion.engine.worker.slots import Slot
 from completion.engine.worker.speed import SpeedWatch
@@ -42,7 +43,7 @@ class Hosted:
         self.parallelism: int = spec["parallelism"]
         self.slots = [Slot(index) for index in range(spec["n_slots"])]
         self.speed = SpeedWatch(spec["weights_bytes"], spec["token_bytes"], spec["has_vram"])
-        self.last_checked = -math.inf
+        self.last_checked, self.odds = -math.inf, Odds()
 
     def lengths(self) -> list[int]:
         return [len(slot.tokens) for slot in self.slots]

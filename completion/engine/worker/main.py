@@ -23,8 +23,16 @@ class Worker:
     def __init__(self, device: str, send: Send) -> None:
         self._provider, self._send = PROVIDERS[device], send
         self._scheduler = Scheduler(send)
+        self._inbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
 
-    def run(self, inbox: "queue.SimpleQueue[Message]") -> None:
+    def post(self, message: Message) -> None:
+        """Called by the thread that reads requests."""
+        self._inbox.put(message)
+        if message["op"] == "generate":
+            self._scheduler.interrupter.arrived(message["priority"])
+
+    def run(self) -> None:
+        inbox = self._inbox
         while True:
             # Every waiting message first, so that a cancelled request never takes a step.
             while not inbox.empty() or self._scheduler.idle:
@@ -86,18 +94,18 @@ def main(device: str, parent_id: int) -> None:
     # On Windows, loading a library blocks while another thread reads standard input.
     requests = os.fdopen(os.dup(0), "rb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    inbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
+    worker = Worker(device, send)
 
     def read() -> None:
         try:
             for line in requests:
-                inbox.put(json.loads(line))
+                worker.post(json.loads(line))
         finally:
             os._exit(0)
 
     threading.Thread(target=read, daemon=True).start()
     try:
-        Worker(device, send).run(inbox)
+        worker.run()
     except BaseException:
         traceback.print_exc()
         sys.stderr.flush()

@@ -1,19 +1,26 @@
 """Deciding what the device does next: one prefill chunk or one decoding step at a time."""
 
 import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 
 import numpy as np
 
 from completion.engine.priority import Priority
+from completion.engine.worker.drafting import LONGEST_MATCH
 from completion.engine.worker.hosted import Hosted, Message, Send
+from completion.engine.worker.interruption import Interrupted, Interrupter
 from completion.engine.worker.loops import HOPELESS, SUSPICIOUS
 from completion.engine.worker.sampling import Array
 from completion.engine.worker.sequence import BadLogits, Sequence
 from completion.engine.worker.slots import Slot, choose_slot, shared_length
 
-# Work that a keystroke may interrupt goes in smaller chunks.
+# Work that others are waiting behind, or may interrupt, goes in smaller chunks.
 _YIELDING_SHARE = 4
+# A team can type without a break, so chat gets one step in this many all the same.
+_CHAT_PATIENCE = 16
 _SECONDS_BETWEEN_CANARIES = 60
 
 
@@ -24,6 +31,8 @@ class Scheduler:
         self._sequences: list[Sequence] = []
         self._clock = count(1)
         self._decoded_last = False
+        self._n_chat_passed_over, self._turn_seconds = 0, 0.0
+        self.interrupter = Interrupter()
         self.n_model_calls = 0
 
     @property
@@ -32,7 +41,7 @@ class Scheduler:
 
     def add(self, request: Message) -> None:
         if hosted := self.models.get(request["model"]):
-            self._sequences.append(Sequence(request, hosted.vocabulary))
+            self._sequences.append(Sequence(request, hosted.vocabulary, hosted.odds))
         else:
             self._send({"id": request["id"], "event": "error", "message": "it is being reloaded"})
 
@@ -48,10 +57,14 @@ class Scheduler:
     def step(self) -> None:
         self._admit()
         running = [each for each in self._sequences if each.slot]
-        first = min(running, key=lambda each: each.priority)
+        first = self._whose_turn(running)
         peers = [e for e in running if (e.priority, e.model) == (first.priority, first.model)]
         hosted = self.models[first.model]
         waiting = {each: self._rewind(each) for each in peers}
+        # A draft needs a pass of its own, and a batch gains more.
+        if len(peers) == 1 and waiting[first] == 1:
+            room = hosted.runner.capacity - 1 - len(first.tokens)
+            first.guess(min(room, hosted.runner.max_logits - 1))
         decoding = [
             each for each in peers if waiting[each] == 1 and each.max_tokens and not each.draft
         ]
@@ -64,13 +77,49 @@ class Scheduler:
                 if self._decoded_last:
                     self._decode(hosted, decoding)
                 else:
-                    self._prefill(hosted, min(prefilling, key=waiting.__getitem__))
+                    # A keystroke goes first, and long prompts take turns.
+                    short = hosted.runner.chunk // _YIELDING_SHARE
+                    chosen = min(prefilling, key=lambda e: (waiting[e] > short, e.last_turn))
+                    self._prefill(hosted, chosen, shared=bool(decoding))
+        except Interrupted:
+            pass
         except _Unhealthy as fault:
             self._send({"event": "unhealthy", "model": first.model, "message": str(fault)})
             self.drop(first.model, f"the device went wrong: {fault}")
 
+    def _whose_turn(self, running: list[Sequence]) -> Sequence:
+        first = min(running, key=lambda each: each.priority)
+        chat = next((each for each in running if each.priority == Priority.CHAT), None)
+        is_passed_over = chat is not None and first.priority < chat.priority
+        self._n_chat_passed_over = (self._n_chat_passed_over + 1) * is_passed_over
+        if chat and self._n_chat_passed_over >= _CHAT_PATIENCE:
+            self._n_chat_passed_over = 0
+            return chat
+        return first
+
+    @contextmanager
+    def _turn(self, hosted: Hosted, sequences: list[Sequence]) -> Iterator[None]:
+        # A GPU's passes are short, and its provider has queued them whole before one could stop.
+        on_cpu = hosted.runner.provider.kind == "cpu"
+        is_owed = any(each.priority < sequences[0].priority for each in self._sequences)
+        priority = sequences[0].priority if on_cpu and not is_owed else Priority.COMPLETION
+        started = time.perf_counter()
+        try:
+            with self.interrupter.during(priority, hosted.runner.uncaptured):
+                yield
+        finally:
+            self._turn_seconds = time.perf_counter() - started
+            for sequence in sequences:
+                sequence.seconds += self._turn_seconds / len(sequences)
+                sequence.last_turn = next(self._clock)
+
     def _admit(self) -> None:
-        for sequence in sorted(self._sequences, key=lambda each: each.priority):
+        """By priority; then every user's first request comes before anyone's second."""
+        seen, place = Counter[tuple[str, int]](), {}
+        for sequence in sorted(self._sequences, key=lambda each: each.slot is None):
+            seen[sequence.user, sequence.priority] += 1
+            place[sequence] = sequence.priority, seen[sequence.user, sequence.priority]
+        for sequence in sorted(place, key=place.__getitem__):
             if sequence.slot is None and sequence in self._sequences:
                 self._give_slot(sequence, self.models[sequence.model])
 
@@ -88,9 +137,11 @@ class Scheduler:
         slot, source, shared = choose_slot(hosted.slots, free, prompt, sequence.user, warming)
         if slot in held:
             self._finish(held[slot], "cancelled")
+        if sequence.drafter and source.user == sequence.user:
+            sequence.drafter.previous = source.tokens[max(0, source.n_asked - LONGEST_MATCH) :]
         if slot is not source:
             shared = shared and hosted.runner.copy(source.index, slot.index, shared)
-        slot.tokens, slot.user = prompt[:shared], sequence.user
+        slot.tokens, slot.user, slot.n_asked = prompt[:shared], sequence.user, len(prompt)
         slot.last_used = slot.last_used if warming else next(self._clock)
         sequence.slot, sequence.n_cached = slot, shared
 
@@ -102,18 +153,25 @@ class Scheduler:
             del held[shared_length(held, tokens) :]
         return len(tokens) - len(held)
 
-    def _prefill(self, hosted: Hosted, sequence: Sequence) -> None:
+    def _prefill(self, hosted: Hosted, sequence: Sequence, shared: bool) -> None:
         runner, slot = hosted.runner, _slot_of(sequence)
-        yielding = sequence.priority != Priority.COMPLETION and runner.provider.kind == "cpu"
+        yielding = shared or sequence.priority != Priority.COMPLETION
+        yielding &= runner.provider.kind == "cpu"
         chunk, start = runner.chunk // (_YIELDING_SHARE if yielding else 1), len(slot.tokens)
         tokens = sequence.tokens[start : start + chunk]
         reaches_end, n_logits = start + len(tokens) == len(sequence.tokens), 0
         if reaches_end and sequence.max_tokens:
             room = min(runner.max_logits - 1, chunk - len(tokens))
-            draft, sequence.draft = sequence.draft[:room], []
+            draft = sequence.draft[:room]
             tokens, n_logits = tokens + draft, 1 + len(draft)
-        logits = runner.extend(slot.index, start, tokens, n_logits)
+        with self._turn(hosted, [sequence]):
+            logits = runner.extend(slot.index, start, tokens, n_logits)
+        if n_logits:
+            sequence.draft = []
+        if sequence.written and n_logits == len(tokens):
+            hosted.odds.timed(n_logits - 1, self._turn_seconds)
         slot.tokens += tokens
+        sequence.n_computed += len(tokens)
         sequence.n_prefilled += len(tokens) * (sequence.first_logits is None)
         if reaches_end and not sequence.max_tokens:
             self._finish(sequence, "length")
@@ -128,15 +186,18 @@ class Scheduler:
 
     def _decode(self, hosted: Hosted, sequences: list[Sequence]) -> None:
         tokens = {_slot_of(each).index: each.tokens[-1] for each in sequences}
-        started, warning = time.perf_counter(), hosted.speed.warning
-        rows = hosted.runner.decode(tokens, hosted.lengths())
+        warning = hosted.speed.warning
+        with self._turn(hosted, sequences):
+            rows = hosted.runner.decode(tokens, hosted.lengths())
         if len(sequences) == 1:
-            hosted.speed.record(time.perf_counter() - started, len(sequences[0].tokens))
+            hosted.speed.record(self._turn_seconds, len(sequences[0].tokens))
+            hosted.odds.timed(0, self._turn_seconds)
         if (now := hosted.speed.warning) != warning:
             self._send({"event": "slow", "model": sequences[0].model, "message": now})
         for sequence in sequences:
             _slot_of(sequence).tokens.append(sequence.tokens[-1])
             sequence.n_prefilled += sequence.first_logits is None
+            sequence.n_computed += 1
         for sequence, row in zip(sequences, rows, strict=True):
             self._accept(hosted, sequence, row)
 
@@ -176,6 +237,9 @@ class Scheduler:
     def _end(self, sequence: Sequence, message: Message) -> None:
         self._sequences.remove(sequence)
         sequence.slot = None
+        # Said apart, as nobody is listening for the end of a cancelled request.
+        work = {"tokens": sequence.n_computed, "seconds": sequence.seconds}
+        self._send({"event": "work", "model": sequence.model, "kind": sequence.priority, **work})
         self._send({"id": sequence.id, **message})
 
 

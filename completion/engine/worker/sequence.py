@@ -4,6 +4,8 @@ import math
 import time
 from typing import Any
 
+from completion.engine.priority import Priority
+from completion.engine.worker.drafting import Drafter, Odds
 from completion.engine.worker.healing import Healer, Vocabulary
 from completion.engine.worker.loops import LoopMeter
 from completion.engine.worker.sampling import Array, Sampler, log_sum
@@ -15,7 +17,7 @@ class BadLogits(Exception):
 
 
 class Sequence:
-    def __init__(self, request: dict[str, Any], vocabulary: Vocabulary) -> None:
+    def __init__(self, request: dict[str, Any], vocabulary: Vocabulary, odds: Odds) -> None:
         self.id: int = request["id"]
         self.model: str = request["model"]
         self.user: str = request["user"]
@@ -31,6 +33,7 @@ class Sequence:
         tail = b"".join(vocabulary.token_bytes[token] for token in self.draft)
         self._healer = Healer(vocabulary, tail) if tail else None
         self._n_kept = len(self.tokens)
+        self.drafter = Drafter(odds, request["hints"]) if request["drafts"] else None
 
         self.slot: Slot | None = None
         self.written: list[int] = []
@@ -40,6 +43,19 @@ class Sequence:
         self.n_prompt, self.n_cached, self.n_prefilled = len(prompt), 0, 0
         self.arrived = time.perf_counter()
         self.first_logits: float | None = None
+        # Its share of the device so far, and when it last had a turn.
+        self.n_computed, self.seconds, self.last_turn = 0, 0.0, 0
+
+    def guess(self, most: int) -> None:
+        """Never before the first token, which a wider pass would delay."""
+        if self.drafter and self.written:
+            most = min(most, self.max_tokens - len(self.written) - 1)
+            self.draft = self.drafter.propose(self.tokens, most)
+        if self.written and self.priority != Priority.CHAT:
+            # Most suggestions are ended at a line's end, by rules that the worker does not know.
+            token_bytes = self._vocabulary.token_bytes
+            ends = (at for at, token in enumerate(self.draft) if b"\n" in token_bytes[token])
+            del self.draft[next(ends, len(self.draft)) :]
 
     def accept(self, logits: Array) -> dict[str, Any] | None:
         """Chooses the next token, and returns it as a message if it adds to the text."""
@@ -57,6 +73,8 @@ class Sequence:
             self._healer = None
             return self._write(healed.new_bytes, healed.logprob) if healed.new_bytes else None
         token = self._sampler.pick(self._sampler.penalised(scores, self.written))
+        if self.drafter:
+            self.drafter.chosen(token)
         if token in self._stop_ids:
             self.finish = "stop"
             return None

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+# A prompt's last tokens change with every key anyway.
+_UNSETTLED = 4
+
 
 @dataclass(eq=False, slots=True)
 class Slot:
@@ -11,13 +14,16 @@ class Slot:
     # A cache is never reused across users: its speed alone would tell what it holds.
     user: str | None = None
     last_used: int = 0
+    # How many of the tokens were a prompt. The rest were its answer.
+    n_asked: int = 0
 
 
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
-    for index, (one, other) in enumerate(zip(first, second, strict=False)):
-        if one != other:
-            return index
-    return min(len(first), len(second))
+    # Comparing slices is many times quicker than a loop over a whole prompt.
+    end, start = min(len(first), len(second)), 0
+    while start + 64 <= end and first[start : start + 64] == second[start : start + 64]:
+        start += 64
+    return next((at for at in range(start, end) if first[at] != second[at]), end)
 
 
 def choose_slot(
@@ -31,6 +37,7 @@ def choose_slot(
     source = max(slots, key=lambda slot: (shared[slot], slot in free, slot.last_used))
     mostly_kept = 2 * shared[source] > len(source.tokens)
     newest = max(slots, key=lambda slot: (slot.user == user, slot.last_used))
-    if source in free and mostly_kept and not (spare and source is newest):
+    harms = source is newest and shared[source] + _UNSETTLED < source.n_asked
+    if source in free and mostly_kept and not (spare and harms):
         return source, source, shared[source]
     return min(free, key=lambda slot: slot.last_used), source, shared[source]
