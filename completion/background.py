@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import threading
+import traceback
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
@@ -18,6 +19,12 @@ log = logging.getLogger("midline")
 
 def no_progress(label: str, done: int, total: int) -> None:
     """For callers with nobody to tell."""
+
+
+def log_bug(what: str, error: BaseException) -> None:
+    """Without the exception's message, which may quote a user's code."""
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    log.error("%s with %s. Traceback:\n%s", what, type(error).__name__, frames)
 
 
 async def in_thread(work: Callable[[], Result]) -> Result:
@@ -51,7 +58,7 @@ class Tasks:
         self._running.discard(task)
         error = None if task.cancelled() else task.exception()
         if error and not isinstance(error, MidlineError):
-            log.error("A background task failed", exc_info=error)
+            log_bug("A background task failed", error)
 
     async def cancel(self) -> None:
         running = list(self._running)

@@ -17,5 +17,9 @@ class Unavailable(MidlineError):
     """The request is fine, but the model cannot answer now."""
 
 
+class TooBusy(Unavailable):
+    """The request is past a limit on how much may be asked at once."""
+
+
 class UpstreamFailed(Unavailable):
     """An OpenAI-compatible upstream failed or timed out."""

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -13,6 +12,7 @@ from completion.engine.engine import Engine
 from completion.engine.model import Model
 from completion.errors import NotConfigured, Unavailable
 from completion.home import home
+from completion.monitor import Monitor
 from completion.prompt import formats
 from completion.prompt.budget import least_context, make_budget
 from completion.settings import Settings
@@ -47,7 +47,7 @@ class Service:
         self._suggester: Suggester | None = None
         self._chat: Chat | None = None
         self._started = False
-        self.empty_reasons: Counter[str] = Counter()
+        self.monitor = Monitor(settings.keep_events)
 
     async def start(self) -> None:
         for root in self.settings.repo:
@@ -62,7 +62,8 @@ class Service:
             anchor, threshold = self.settings.anchor, self.settings.confidence
             threshold = threshold_for(model.name) if threshold is None else threshold
             self._suggester = Suggester(model, format, budget, self.repositories, anchor, threshold)
-            self._suggester.listeners.append(self._count_empty)
+            self._suggester.listeners.append(self.monitor.suggested)
+            self.monitor.model_name = model.name
         if model := self.engine.models.get("chat"):
             self._chat = Chat(model)
             if model.state == "ready":
@@ -74,7 +75,9 @@ class Service:
         self.listeners.clear()
         if self._suggester:
             await self._suggester.close()
-        await asyncio.gather(self.engine.close(), in_thread(self.repositories.close))
+        await asyncio.gather(
+            self.engine.close(), self.monitor.close(), in_thread(self.repositories.close)
+        )
 
     @property
     def suggester(self) -> Suggester:
@@ -92,6 +95,7 @@ class Service:
         found = [problem for model in self.engine.models.values() for problem in model.problems()]
         found += self.engine.missing.values()
         found += [index.problem for index in self.repositories.status() if index.problem]
+        found += filter(None, [self.monitor.events.problem])
         return list(dict.fromkeys(found))
 
     def status(self) -> Status:
@@ -101,10 +105,6 @@ class Service:
         if main and main.state == "failed":
             return "failed"
         return "degraded" if self.problems() else "ready"
-
-    def _count_empty(self, request: object, made: object, seconds: float) -> None:
-        if reason := getattr(made, "empty_reason", None):
-            self.empty_reasons[reason] += 1
 
     def _format(self, model: Model) -> formats.Format:
         wanted = self.settings.model_format

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -89,6 +90,23 @@ def _folder(text: str) -> Path:
     return path.resolve()
 
 
+def _file(text: str) -> Path | None:
+    if text and not Path(text).expanduser().is_file():
+        raise ValueError("an existing file")
+    return Path(text).expanduser().absolute() if text else None
+
+
+def _host_name(text: str) -> str:
+    if not (found := re.fullmatch(r"(?:([\w.-]+)|\[([0-9a-f:.]+)\])(?::[0-9]+)?", text.lower())):
+        raise ValueError("a host name or address, such as midline.example.com")
+    return found[1] or found[2]
+
+
+def _repeated(parse: Parser, summary: str, separator: str) -> Any:
+    about = {"parse": parse, "help": f"{summary} Repeatable.", "separator": separator}
+    return field(default=(), metadata=about)
+
+
 def _setting(default: str, parse: Parser, summary: str) -> Any:
     about = {"parse": parse, "help": summary, "default": default}
     return field(default=parse(default), metadata=about)
@@ -109,10 +127,7 @@ class Settings:
     chat_device: str = _setting("auto", _device, "Device for chat. auto is --device.")
     host: str = _setting("127.0.0.1", _word, "Address to listen on.")
     port: int = _setting("8080", _whole(0, 65535), "Port to listen on. 0 takes a free one.")
-    repo: tuple[Path, ...] = field(
-        default=(),
-        metadata={"parse": _folder, "help": "Folder to take context from. Repeatable."},
-    )
+    repo: tuple[Path, ...] = _repeated(_folder, "Folder to take context from.", os.pathsep)
     quantize: str = _setting(
         "auto",
         _one_of("auto", "none", "int8", "int4"),
@@ -140,6 +155,20 @@ class Settings:
     worker_timeout: float = _setting("30s", _timeout, "Silence after which a worker is replaced.")
     unload_after: float | None = _setting("never", _delay, "Idle time that unloads the models.")
     exit_after: float | None = _setting("never", _delay, "Time with no client that ends serving.")
+    auth: str = _setting(
+        "auto", _one_of("auto", "required"), "auto or required. auto asks no token on loopback."
+    )
+    allowed_host: tuple[str, ...] = _repeated(
+        _host_name, "A name that clients use, as behind a proxy. Implies --auth required.", ","
+    )
+    tls_cert: Path | None = _setting("", _file, "PEM certificate chain, to serve HTTPS.")
+    tls_key: Path | None = _setting("", _file, "Its private key, unless that file holds it too.")
+    keep_events: float = _setting("90d", parse_duration, "How long usage is kept. 0 keeps none.")
+    log_requests: str = _setting(
+        "auto", _one_of("auto", "on", "off"), "auto, on or off. auto is on where tokens are asked."
+    )
+    replicas: int = _setting("0", _whole(0, 256), "Engines to run on a Ray cluster. 0 uses none.")
+    ray_address: str = _setting("auto", _word, "That cluster. auto is the one on this machine.")
 
 
 def flag_of(name: str) -> str:
@@ -153,12 +182,12 @@ def load_settings(flags: Mapping[str, str | list[str] | None]) -> Settings:
     values: dict[str, Any] = {}
     for setting in fields(Settings):
         name, variable = setting.name, f"MIDLINE_{setting.name.upper()}"
-        repeats = name == "repo"
+        repeats = setting.metadata.get("separator")
         given: Any
         if flags.get(name) not in (None, []):
             source, given = flag_of(name), flags[name]
         elif text := os.environ.get(variable):
-            source, given = variable, text.strip(os.pathsep).split(os.pathsep) if repeats else text
+            source, given = variable, text.strip(repeats).split(repeats) if repeats else text
         elif name in config:
             source, given = f"{name} in {config_path}", config[name]
         else:

@@ -15,8 +15,9 @@ LAYERS = [
     "cli",
     "api diagnosis evaluation",
     "service",
+    "monitor",
     "suggest chat",
-    "prompt engine",
+    "prompt engine store",
     "devices",
     "models",
 ]

@@ -4,16 +4,28 @@ from litestar import Litestar
 from litestar.datastructures import State
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin
+from litestar.openapi.spec import Components, SecurityScheme
 
-from completion import __version__
-from completion.api.http import assist, chat, completions, llama_server, ollama, status, tabby
-from completion.api.http.gate import MAX_BODY_BYTES
+from completion import __version__, limits
+from completion.api import dashboard
+from completion.api.connections import Connections
+from completion.api.http import (
+    assist,
+    chat,
+    completions,
+    explain,
+    llama_server,
+    metrics,
+    ollama,
+    status,
+    tabby,
+)
 from completion.api.http.replies import JsonRequest, error_response
 from completion.api.lsp.socket import lsp
 from completion.service import Service
 
 
-def make_app(service: Service) -> Litestar:
+def make_app(service: Service, connections: Connections) -> Litestar:
     return Litestar(
         [
             status.health,
@@ -25,13 +37,24 @@ def make_app(service: Service) -> Litestar:
             *tabby.ROUTES,
             *llama_server.ROUTES,
             *ollama.ROUTES,
+            *dashboard.ROUTES,
+            explain.explain,
+            metrics.metrics,
             lsp,
         ],
-        state=State({"service": service}, deep_copy=False),
+        state=State({"service": service, "connections": connections}, deep_copy=False),
         request_class=JsonRequest,
-        request_max_body_size=MAX_BODY_BYTES,
+        request_max_body_size=limits.BODY_BYTES,
         exception_handlers={Exception: error_response},
         # JSON alone: the HTML viewers load their scripts from other sites.
-        openapi_config=OpenAPIConfig("Midline", __version__, render_plugins=[JsonRenderPlugin()]),
+        openapi_config=OpenAPIConfig(
+            "Midline",
+            __version__,
+            render_plugins=[JsonRenderPlugin()],
+            components=Components(
+                security_schemes={"token": SecurityScheme("http", scheme="bearer")}
+            ),
+            security=[{}, {"token": []}],
+        ),
         logging_config=None,
     )

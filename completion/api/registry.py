@@ -21,7 +21,7 @@ def _lock() -> FileLock:
 
 
 @contextmanager
-def registered(host: str, port: int) -> Iterator[bool]:
+def registered(host: str, port: int, tls: bool) -> Iterator[bool]:
     """False if another server holds the record already."""
     path = home() / "server.json"
     with explaining_disk_errors("record the server's port"):
@@ -29,7 +29,13 @@ def registered(host: str, port: int) -> Iterator[bool]:
         try:
             # A reader holds the lock for a moment to see whether anyone else does.
             lock.acquire(timeout=0.3)
-            record = {"host": host, "port": port, "pid": os.getpid(), "version": __version__}
+            record = {
+                "host": host,
+                "port": port,
+                "tls": tls,
+                "pid": os.getpid(),
+                "version": __version__,
+            }
             write_whole(path, json.dumps({"format": _FORMAT, **record}))
         except Timeout:
             pass
@@ -41,8 +47,12 @@ def registered(host: str, port: int) -> Iterator[bool]:
             lock.release()
 
 
-def url_of(host: str, port: int) -> str:
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+def url_of(host: str, port: int, tls: bool) -> str:
+    return (
+        ("https" if tls else "http")
+        + (f"://[{host}]" if ":" in host else f"://{host}")
+        + f":{port}"
+    )
 
 
 def running_server() -> str | None:
@@ -56,6 +66,6 @@ def running_server() -> str | None:
             pass
     try:
         record = read_json(path)
-        return url_of(record["host"], record["port"])
+        return url_of(record["host"], record["port"], record.get("tls", False))
     except (MidlineError, KeyError):
         return None

@@ -4,16 +4,22 @@ import asyncio
 import contextlib
 import errno
 import socket
+import ssl
 from collections.abc import Callable, Iterator
 
 import uvicorn
 
-from completion import system
-from completion.addresses import is_loopback
+from completion import limits, system
+from completion.api.access import Access
 from completion.api.app import make_app
-from completion.api.http.gate import MAX_BODY_BYTES, Gate
+from completion.api.connections import Connections
+from completion.api.gate import Gate
+from completion.api.request_log import log_requests
 from completion.errors import MidlineError
 from completion.service import Service
+from completion.settings import Settings
+
+_PING_SECONDS = 30
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -38,6 +44,23 @@ def bind(host: str, port: int) -> socket.socket:
             f"Cannot listen on {host} port {port}: {error}. Check --host and --port."
         ) from error
     return listener
+
+
+def tls_context(settings: Settings) -> ssl.SSLContext | None:
+    if settings.tls_cert is None:
+        if settings.tls_key:
+            raise MidlineError("--tls-key needs --tls-cert as well.")
+        return None
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        # With no password given, OpenSSL would wait for one on a terminal that may not be there.
+        context.load_cert_chain(settings.tls_cert, settings.tls_key, password="")
+    except OSError as error:
+        raise MidlineError(
+            f"Cannot use the TLS certificate: {error}. --tls-cert must be a PEM certificate, and "
+            "--tls-key its PEM private key, with no passphrase."
+        ) from error
+    return context
 
 
 def reachable_host(listener: socket.socket) -> str:
@@ -71,11 +94,18 @@ class _Loneliness:
             self._timer = asyncio.get_running_loop().call_later(self._seconds, self._leave)
 
 
-async def serve(service: Service, listener: socket.socket, started: Callable[[], None]) -> None:
+async def serve(
+    service: Service,
+    listener: socket.socket,
+    access: Access,
+    tls: ssl.SSLContext | None,
+    started: Callable[[], None],
+) -> None:
     """Answers health at once and the rest when loaded. Ends on cancellation or --exit-after."""
     leaving = asyncio.Event()
     loneliness = _Loneliness(service.settings.exit_after, leaving.set)
-    gate = Gate(make_app(service), is_loopback(listener.getsockname()[0]), loneliness.count)
+    gate = Gate(make_app(service, Connections(access)), access, loneliness.count)
+    log_requests({"on": True, "off": False}.get(service.settings.log_requests, access.is_shared))
     config = uvicorn.Config(
         gate,
         interface="asgi3",
@@ -86,10 +116,15 @@ async def serve(service: Service, listener: socket.socket, started: Callable[[],
         date_header=False,
         server_header=False,
         timeout_keep_alive=300,
-        ws_max_size=MAX_BODY_BYTES,
-        ws_ping_interval=None,
+        ws_max_size=limits.BODY_BYTES,
+        # Proxies and firewalls drop a silent connection, and a laptop leaves without a word.
+        ws_ping_interval=_PING_SECONDS if access.is_shared else None,
+        ws_ping_timeout=4 * _PING_SECONDS,
         ws_per_message_deflate=False,
     )
+    config.load()
+    config.ssl = tls
+    service.monitor.start()
     serving = asyncio.create_task(_QuietServer(config).serve([listener]))
     try:
         await service.start()

@@ -66,7 +66,8 @@ class Assistant:
         )
         yield briefing
         text = ""
-        async with aclosing(self._chat.stream(ChatRequest(briefing.messages, limit))) as pieces:
+        request = ChatRequest(briefing.messages, limit, user=focus.user)
+        async with aclosing(self._chat.stream(request)) as pieces:
             async for piece in pieces:
                 if piece.text:
                     text += piece.text
@@ -87,7 +88,7 @@ class Assistant:
         briefing, limit = await in_thread(lambda: self._brief_edit(instruction, focus, opening))
         yield briefing
         stop = (f"\n{fence}",) if opening else ()
-        request = ChatRequest(briefing.messages, limit, stop=stop, opening=opening)
+        request = ChatRequest(briefing.messages, limit, stop=stop, user=focus.user, opening=opening)
         said = opening
         async with aclosing(self._chat.stream(request)) as pieces:
             async for piece in pieces:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from completion.engine.model import LOCAL_USER
 from indexers import Buffer, is_secret
 from indexers.files.secrets import holds_private_key
 
@@ -22,6 +23,7 @@ class Focus:
     language: str | None = None
     buffers: Sequence[Buffer] = ()
     local: bool = False
+    user: str = LOCAL_USER
 
     @cached_property
     def parts(self) -> tuple[str, str, str]:

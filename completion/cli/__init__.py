@@ -20,6 +20,7 @@ from completion.cli import (
     plan,
     serve,
     setup,
+    token,
 )
 from completion.cli.terminal import complain
 from completion.errors import MidlineError
@@ -39,6 +40,7 @@ for command in (
     eval.eval,
 ):
     app.command()(command)
+app.add_typer(token.token, name="token")
 
 
 def _show_version(asked: bool) -> None:

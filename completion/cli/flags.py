@@ -10,7 +10,10 @@ import typer
 from completion.settings import Settings, flag_of, load_settings
 
 Command = Callable[..., None]
-SERVER_ONLY = ("host", "port", "exit_after", "unload_after")
+SERVER_ONLY = (
+    *("host", "port", "exit_after", "unload_after", "auth", "allowed_host", "tls_cert", "tls_key"),
+    *("keep_events", "log_requests"),
+)
 
 
 def with_settings(
@@ -35,7 +38,7 @@ def with_settings(
         for setting in chosen:
             default = setting.metadata.get("default")
             summary = setting.metadata["help"] + (f" Default: {default}." if default else "")
-            kind: Any = list[str] if setting.name == "repo" else str
+            kind: Any = list[str] if "separator" in setting.metadata else str
             option = typer.Option(
                 flag_of(setting.name), help=summary, show_default=False, metavar=""
             )

@@ -15,6 +15,12 @@ def lsp(
             envvar="MIDLINE_SERVER", metavar="URL", help="A server other than the local one."
         ),
     ] = None,
+    token: Annotated[
+        str,
+        typer.Option(
+            envvar="MIDLINE_TOKEN", help="For a shared server. The variable keeps it out of `ps`."
+        ),
+    ] = "",
     # Some editors add this by themselves.
     stdio: Annotated[bool, typer.Option("--stdio", hidden=True)] = True,
 ) -> None:
@@ -25,4 +31,4 @@ def lsp(
     def find() -> str:
         return server or find_or_start_server(load_settings({}).exit_after is not None)
 
-    leave(bridge(find, str if server else last_complaint))
+    leave(bridge(find, str if server else last_complaint, token.strip()))

@@ -1,8 +1,7 @@
 """`midline plan`."""
 
 import json
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -26,34 +25,10 @@ def plan(settings: Settings, as_json: JsonFlag = False) -> None:
 
         async with narrated_service(settings) as service:
             made = await service.engine.plan(least_context(settings), probe=settings.vram is None)
-        print(json.dumps(plan_json(made), indent=2) if as_json else plan_text(made))
+        print(json.dumps(made.describe(), indent=2) if as_json else plan_text(made))
         return int(not made.fits)
 
     run(work)
-
-
-def plan_json(made: "Plan") -> dict[str, Any]:
-    pools = made.pools()
-    return {
-        "fits": made.fits,
-        "advice": made.advice,
-        "models": [
-            {
-                "role": each.role,
-                "name": each.source.name,
-                "device": each.device.kind,
-                "precision": each.variants[0].label,
-                "context_size": each.context_size,
-                "slots": each.n_slots,
-                **asdict(each.needs),
-            }
-            for each in made.models
-        ],
-        "memory": [
-            {"name": name, "needed_bytes": needed, "free_bytes": free}
-            for name, (needed, free) in pools.items()
-        ],
-    }
 
 
 def plan_text(made: "Plan") -> str:

@@ -1,6 +1,6 @@
 """`midline serve`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +9,9 @@ from completion.cli.flags import with_settings
 from completion.cli.running import narrated_service, run
 from completion.cli.terminal import console, placement_line
 from completion.settings import Settings
+
+if TYPE_CHECKING:
+    from completion.store.tokens import Tokens
 
 
 @with_settings()
@@ -21,9 +24,13 @@ def serve(
 
     async def work() -> None:
         from completion.api import registry, server
+        from completion.api.access import Access
 
+        tls = server.tls_context(settings)
         listener = server.bind(settings.host, settings.port)
-        address = server.reachable_host(listener), listener.getsockname()[1]
+        address = server.reachable_host(listener), listener.getsockname()[1], tls is not None
+        on_loopback = is_loopback(listener.getsockname()[0])
+        access = Access(settings, on_loopback)
         url = registry.url_of(*address)
 
         def started() -> None:
@@ -39,12 +46,22 @@ def serve(
             console.print(f"Listening on {url}")
             if not is_the_one:
                 console.print("Another server is running, and `midline lsp` will keep to that one.")
-            if not is_loopback(listener.getsockname()[0]):
-                warning = (
-                    "Anyone who can reach this port can use the models and the --repo context."
-                )
+            if access.is_shared:
+                _introduce(access.tokens)
+            if not (on_loopback or tls):
+                warning = "Tokens and code travel unencrypted. See --tls-cert, or use a proxy."
                 console.print(warning, style="yellow")
             async with narrated_service(settings) as service:
-                await server.serve(service, listener, started)
+                await server.serve(service, listener, access, tls, started)
 
     run(work, stopping_is_normal=True)
+
+
+def _introduce(tokens: "Tokens") -> None:
+    if secret := tokens.create_first():
+        console.print(f"Clients need a token. This first one is shown only once: {secret}")
+    else:
+        console.print(
+            f"Clients need one of {len(tokens.live())} token(s). `midline token create NAME` "
+            "makes another."
+        )

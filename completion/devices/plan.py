@@ -4,8 +4,9 @@ A model is never split between devices. Settings on `auto` shrink; explicit ones
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import product
+from typing import Any
 
 from completion.devices import PROVIDERS
 from completion.devices.footprint import RUNTIME_BYTES, Footprint, footprint
@@ -74,6 +75,29 @@ class Plan:
             needed += RUNTIME_BYTES[kind] + pools.get(name, (0, 0))[0]
             pools[name] = needed, device.free_bytes or 0
         return pools
+
+    def describe(self) -> dict[str, Any]:
+        pools = self.pools()
+        return {
+            "fits": self.fits,
+            "advice": self.advice,
+            "models": [
+                {
+                    "role": each.role,
+                    "name": each.source.name,
+                    "device": each.device.kind,
+                    "precision": each.variants[0].label,
+                    "context_size": each.context_size,
+                    "slots": each.n_slots,
+                    **asdict(each.needs),
+                }
+                for each in self.models
+            ],
+            "memory": [
+                {"name": name, "needed_bytes": needed, "free_bytes": free}
+                for name, (needed, free) in pools.items()
+            ],
+        }
 
     def refusal(self) -> MidlineError:
         return MidlineError("\n  ".join(self.advice))

@@ -1,6 +1,7 @@
 """From settings to running models: choose devices, plan memory, then download and load."""
 
 from collections.abc import Callable
+from typing import Any
 
 from completion.background import Progress, in_thread
 from completion.devices.host import default_threads
@@ -10,6 +11,8 @@ from completion.engine.loading import Loader
 from completion.engine.local import LocalModel
 from completion.engine.model import Model
 from completion.engine.probing import Devices, imagined
+from completion.engine.replicas.cluster import Cluster
+from completion.engine.replicas.model import ReplicatedModel
 from completion.engine.upstream import UpstreamModel
 from completion.errors import MidlineError
 from completion.models.graphs import read_network
@@ -31,6 +34,8 @@ class Engine:
         self.notes: list[str] = []
         # Why a model that was asked for is not among `models`.
         self.missing: dict[str, str] = {}
+        self.planned = Plan([], fits=True)
+        self._cluster: Cluster | None = None
 
     def note(self, sentence: str) -> None:
         if sentence and sentence not in self.notes:
@@ -70,18 +75,8 @@ class Engine:
 
     async def prepare(self, least_context: int) -> None:
         """Makes the models, without loading them."""
-        settings, plan = self._settings, await self.plan(least_context)
-        if not plan.fits:
-            raise plan.refusal()
-        for sentence in plan.advice:
-            self.note(sentence)
-        threads = settings.threads or default_threads()
-        for placement in plan.models:
-            supervisor = self.devices.supervisor(placement.device.kind)
-            loader = Loader(placement, supervisor, threads, self._progress)
-            self.models[placement.role] = LocalModel(
-                loader, supervisor, self._changed, settings.drafts
-            )
+        settings = self._settings
+        await (self._deploy if settings.replicas else self._place)(least_context)
         for role, name in self.names.items():
             if is_upstream(name):
                 key = settings.chat_upstream_key if role == "chat" else settings.upstream_key
@@ -89,6 +84,38 @@ class Engine:
                 self.models[role] = UpstreamModel(name, key, settings.upstream_timeout, context)
             elif role not in self.models:
                 self.missing.setdefault(role, "Chat is off, as its model does not fit in memory.")
+
+    async def _place(self, least_context: int) -> None:
+        settings, self.planned = self._settings, await self.plan(least_context)
+        if not self.planned.fits:
+            raise self.planned.refusal()
+        for sentence in self.planned.advice:
+            self.note(sentence)
+        threads = settings.threads or default_threads()
+        for placement in self.planned.models:
+            supervisor = self.devices.supervisor(placement.device.kind)
+            loader = Loader(placement, supervisor, threads, self._progress)
+            self.models[placement.role] = LocalModel(
+                loader, supervisor, self._changed, settings.drafts
+            )
+
+    async def _deploy(self, least_context: int) -> None:
+        if all(map(is_upstream, self.names.values())):
+            raise MidlineError(
+                "--replicas has no model to run, as upstreams run elsewhere. Drop it."
+            )
+        self._cluster = cluster = Cluster(self._settings, self._changed)
+        first = await cluster.deploy(least_context)
+        for sentence in first.notes:
+            self.note(sentence)
+        self.missing |= first.missing
+        self.models |= {role: ReplicatedModel(role, cluster) for role in first.models}
+
+    def memory_plans(self) -> dict[str, dict[str, Any]]:
+        """For this machine, or for each replica."""
+        if self._cluster is None:
+            return {"This machine": self.planned.describe()}
+        return {link.name: link.status.plan for link in self._cluster.links if link.status}
 
     async def load(self) -> None:
         for role in self.names:
@@ -99,6 +126,8 @@ class Engine:
         for model in self.models.values():
             await model.close()
         await self.devices.close()
+        if self._cluster:
+            await self._cluster.close()
 
     def _is_optional(self, role: str) -> bool:
         return role == "chat" and self.names[role].lower() == "auto" and len(self.names) > 1

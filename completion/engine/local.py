@@ -146,7 +146,7 @@ class LocalModel(Model):
             "worker_pid": process and process.pid,
         }
 
-    async def generate(self, generation: Generation) -> AsyncGenerator[Piece]:
+    async def _generate(self, generation: Generation) -> AsyncGenerator[Piece]:
         await self.load()
         n_chars = len(spelt_out(generation.prompt))
         if n_chars > self.context_size * _MOST_CHARS_A_TOKEN:

@@ -1,11 +1,16 @@
 """What the layers above see of a model, wherever it runs."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
+from completion import limits
 from completion.engine.priority import Priority
+from completion.errors import TooBusy
 from completion.models.tokenizer import Part, Tokenizer
 
 State = Literal["on first use", "loading", "ready", "unloaded", "failed"]
@@ -98,9 +103,29 @@ class Model(ABC):
     async def load(self) -> None:
         """Returns once the model can answer. Cancelling this does not stop the loading."""
 
-    @abstractmethod
-    def generate(self, generation: Generation) -> AsyncGenerator[Piece]:
+    @cached_property
+    def queue(self) -> Counter[str]:
+        """The generations that are running or waiting, by user."""
+        return Counter()
+
+    async def generate(self, generation: Generation) -> AsyncGenerator[Piece]:
         """Closing the stream stops the work."""
+        queue, user = self.queue, generation.user
+        if queue[user] >= limits.QUEUE_A_USER or queue.total() >= limits.QUEUE:
+            whose = "of yours " * (queue[user] >= limits.QUEUE_A_USER)
+            raise TooBusy(f"Too many requests {whose}are waiting for the model. Try again shortly.")
+        queue[user] += 1
+        try:
+            async with aclosing(self._generate(generation)) as pieces:
+                async for piece in pieces:
+                    yield piece
+        finally:
+            queue[user] -= 1
+            if not queue[user]:
+                del queue[user]
+
+    @abstractmethod
+    def _generate(self, generation: Generation) -> AsyncGenerator[Piece]: ...
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:

@@ -68,7 +68,7 @@ class UpstreamModel(Model):
         except (ValueError, LookupError, TypeError):
             pass  # Some servers list nothing and need no name.
 
-    async def generate(self, generation: Generation) -> AsyncGenerator[Piece]:
+    async def _generate(self, generation: Generation) -> AsyncGenerator[Piece]:
         stops, n_chars, finish = StopStrings(generation.stop), 0, None
         reported: dict[str, int] = {}
         sent = spelt_out(generation.prompt) + "".join(each.content for each in generation.messages)

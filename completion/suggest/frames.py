@@ -3,7 +3,9 @@
 import re
 import time
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Protocol
 
 from completion.background import in_thread
@@ -54,13 +56,10 @@ class Frames:
 
     async def anchored(self, request: SuggestRequest) -> tuple[Frame, str]:
         """The held frame if it still shows the truth, or else the nearest thing to it."""
-        owner = _owner(request)
-        own = [frame for frame in reversed(self._recent) if frame.owner == owner][:4]
-        for frame in own:
-            if (typed := self.typed(frame, request)) is not None:
-                self.hold(frame)
-                return frame, typed
-        previous = own[0] if own else None
+        if held := self.held(request):
+            self.hold(held[0])
+            return held
+        owner, previous = _owner(request), next(self._own(request), None)
         window, typed = self._window(request, previous)
         if previous and request.location and _starts_alike(window, previous.window):
             moved = abs(window.head.count("\n") - previous.window.head.count("\n"))
@@ -72,6 +71,16 @@ class Frames:
         # Without a location, the frames of one owner may belong to different files.
         self.hold(frame, instead_of=previous if request.location else None)
         return frame, typed
+
+    def held(self, request: SuggestRequest) -> tuple[Frame, str] | None:
+        for frame in islice(self._own(request), 4):
+            if (typed := self.typed(frame, request)) is not None:
+                return frame, typed
+        return None
+
+    def _own(self, request: SuggestRequest) -> Iterator[Frame]:
+        owner = _owner(request)
+        return (frame for frame in reversed(self._recent) if frame.owner == owner)
 
     def typed(self, frame: Frame, request: SuggestRequest) -> str | None:
         return typed_since(frame.window, request.prefix, request.suffix, request.whole, self._count)

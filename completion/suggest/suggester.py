@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-import uuid
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
 from dataclasses import replace
@@ -20,6 +19,7 @@ from completion.suggest.enter import after_enter
 from completion.suggest.errands import Errands
 from completion.suggest.frames import Frame, Frames, Retriever
 from completion.suggest.memory import Memory
+from completion.suggest.naming import new_id
 from completion.suggest.pace import Pace
 from completion.suggest.request import Suggestion, SuggestRequest
 from completion.suggest.sharing import Sharing
@@ -100,18 +100,20 @@ class Suggester:
             frame, typed = await self.frames.exact(request), ""
         return (await self._warm(self._generation(frame, typed, request)))[0]
 
-    def expect(self, user: str, place: Callable[[], SuggestRequest | None]) -> None:
+    def expect(self, request: SuggestRequest) -> None:
         """Warms the prompt for where the user's cursor has gone, once it has settled there."""
 
         async def work() -> None:
             await asyncio.sleep(_SETTLE_SECONDS)
-            if request := place():
-                await self.warm(request)
+            frame, typed = await self.frames.anchored(request)
+            await self._warm(self._generation(frame, typed, request))
 
         # Moving a cursor is no reason to load a model again.
-        if self._anchored and self.model.state == "ready":
-            self._errands.interrupt(user)
-            self._errands.start(user, work)
+        if self._anchored and self.model.state == "ready" and not _is_secret(request):
+            request = _with_lf_only(request)
+            held = self.frames.held(request)
+            self._errands.interrupt(request.user, using=held and held[0])
+            self._errands.start(request.user, work)
 
     @property
     def busy(self) -> bool:
@@ -163,7 +165,7 @@ class Suggester:
         async with aclosing(events):
             while isinstance(event := await anext(events), str):
                 yield event
-        name = f"cmpl-{uuid.uuid4().hex}"
+        name = new_id(request.location, request.language)
         made = replace(event, prompt=generation.prompt, context=frame.context, id=name)
         if made.stopped_by != CANCELLED:
             self._memory.keep(frame, typed, request, made)

@@ -1,4 +1,4 @@
-"""Call sites of the likeliest definitions. A header says what exists; a use shows how it is called."""
+"""Call sites of the likeliest definitions. A header says what exists; a use shows how."""
 
 import re
 from collections.abc import Iterator

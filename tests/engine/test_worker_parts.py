@@ -61,6 +61,7 @@ def scheduler(tiny):
 def request(number, tokens, model="code", **changes):
     priority = Priority.CHAT if model == "chat" else Priority.COMPLETION
     fixed = {"user": "u", "n_healed": 0, "max_tokens": 3, "stop_ids": [], "sampling": {}}
+    fixed |= {"drafts": False, "hints": []}
     return {"id": number, "model": model, "tokens": tokens, "priority": priority, **fixed} | changes
 
 

@@ -65,7 +65,7 @@ async def test_asking_by_hand_always_tries_and_offers_distinct_alternatives(smol
     async with service_for(smol, confidence=0.99) as service:
         suggester = service.suggester
         assert (await suggester.suggest(request)).empty_reason == UNSURE
-        assert service.empty_reasons == {UNSURE: 1}
+        assert service.monitor.empty_reasons == {UNSURE: 1}
         assert (await suggester.suggest(replace(request, can_ask_by_hand=False))).text
         by_hand = replace(request, manual=True)
         first = await suggester.suggest(by_hand)

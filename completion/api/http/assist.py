@@ -7,8 +7,8 @@ from typing import Literal
 from litestar import Response, post
 from msgspec import Struct
 
+from completion.api.access import caller_of
 from completion.api.http.assist_wire import ChatFields, EditFields, Json, focus_on, on_the_wire
-from completion.api.http.gate import is_local
 from completion.api.http.replies import AnyRequest, event_stream
 from completion.api.lsp.documents import Document
 from completion.chat.assistant import Assistant
@@ -38,7 +38,7 @@ class AssistEditRequest(EditFields, kw_only=True):
 @post("/v1/assist/chat", status_code=200, summary="Answer a question about the open file")
 async def chat(data: AssistChatRequest, request: AnyRequest) -> Response[Json]:
     sent = data.document or SentDocument("")
-    focus = focus_on(sent.opened(), sent.uri, data.range, is_local(request.scope))
+    focus = focus_on(sent.opened(), sent.uri, data.range, caller_of(request))
     events = _assistant(request).answer(data.conversation(), focus, data.max_tokens)
     return await _reply(on_the_wire(events, None), data.stream)
 
@@ -46,7 +46,7 @@ async def chat(data: AssistChatRequest, request: AnyRequest) -> Response[Json]:
 @post("/v1/assist/edit", status_code=200, summary="Propose an edit to some lines")
 async def edit(data: AssistEditRequest, request: AnyRequest) -> Response[Json]:
     document = data.document.opened()
-    focus = focus_on(document, data.document.uri, data.range, is_local(request.scope))
+    focus = focus_on(document, data.document.uri, data.range, caller_of(request))
     events = _assistant(request).edit(data.instruction, focus)
     return await _reply(on_the_wire(events, document), data.stream)
 

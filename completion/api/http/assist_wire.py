@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from lsprotocol import types
 from msgspec import Meta, Struct
 
+from completion.api.access import Caller
 from completion.api.lsp.documents import Document
 from completion.chat.assistant import Answer, Edit, Event
 from completion.chat.briefing import Briefing
@@ -46,10 +47,10 @@ class EditFields(Struct, kw_only=True, rename="camel"):
     range: Range
 
 
-def focus_on(document: Document, uri: str | None, span: Range | None, local: bool) -> Focus:
+def focus_on(document: Document, uri: str | None, span: Range | None, caller: Caller) -> Focus:
     ends = (span.start, span.end) if span else (Position(0, 0),) * 2
     start, end = sorted(document.offset(types.Position(at.line, at.character)) for at in ends)
-    return Focus(document.text, start, end, uri, document.language, local=local)
+    return Focus(document.text, start, end, uri, document.language, (), caller.local, caller.user)
 
 
 async def on_the_wire(

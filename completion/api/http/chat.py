@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from litestar import Response, post
 from msgspec import Meta, Struct, field
 
+from completion.api.access import caller_of
 from completion.api.http.options import (
     MaxTokens,
     Options,
@@ -88,7 +89,8 @@ async def chat_completions(
         raise BadRequest("Midline does not call tools. Leave out `tool_choice`.")
     messages = [message.plain() for message in data.messages]
     limit = data.max_completion_tokens or data.max_tokens
-    pieces = _answer(service, ChatRequest(messages, limit, data.sampling(), data.stops()))
+    user = caller_of(request).user
+    pieces = _answer(service, ChatRequest(messages, limit, data.sampling(), data.stops(), user))
     head = envelope("chatcmpl", service.chat.model.name)
     if data.stream:
         return await event_stream(_events(pieces, head, data.wants_usage_event()))  # type: ignore[return-value]

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from litestar import Response, post
 from msgspec import Meta, Struct, field
 
-from completion.api.http.gate import is_local
+from completion.api.access import Caller, caller_of
 from completion.api.http.options import Options, TokenUsage, envelope, finish_reason, token_usage
 from completion.api.http.prompts import answer_prompt, gathered, suggested
 from completion.api.http.replies import AnyRequest, event_stream
@@ -16,6 +16,7 @@ from completion.api.http.tabby import Segments
 from completion.engine.model import Piece
 from completion.errors import BadRequest
 from completion.service import Service
+from completion.suggest.naming import new_id
 
 
 class CompletionRequest(Options):
@@ -46,16 +47,17 @@ class Completion(Struct):
 @post("/v1/completions", status_code=200, summary="Complete code or continue a prompt")
 async def completions(data: CompletionRequest, request: AnyRequest) -> Response[Completion]:
     service: Service = request.app.state.service
-    pieces = _pieces(service, data, is_local(request.scope))
+    pieces = _pieces(service, data, caller_of(request))
     head = envelope("cmpl", service.suggester.model.name)
+    head["id"] = new_id(data.segments.filepath if data.segments else None, data.language)
     if data.stream:
         return await event_stream(_events(pieces, head, data.wants_usage_event()))  # type: ignore[return-value]
     whole = await gathered(pieces)
     return Response(Completion(**head, choices=[_choice(whole)], usage=token_usage(whole.usage)))
 
 
-def _pieces(service: Service, data: CompletionRequest, local: bool) -> AsyncGenerator[Piece]:
-    request = replace(data.suggest_request(local), language=data.language)
+def _pieces(service: Service, data: CompletionRequest, caller: Caller) -> AsyncGenerator[Piece]:
+    request = replace(data.suggest_request(caller), language=data.language)
     if data.segments:
         return suggested(service, data.segments.applied_to(request))
     if data.prompt is None:

@@ -9,8 +9,8 @@ from litestar import Response, get, post
 from msgspec import Meta, Struct, field
 
 from completion import __version__
+from completion.api.access import Caller, caller_of
 from completion.api.http.chat import SentMessage
-from completion.api.http.gate import is_local
 from completion.api.http.options import Options
 from completion.api.http.prompts import answer_prompt, gathered, suggested
 from completion.api.http.replies import AnyRequest, event_stream
@@ -34,9 +34,9 @@ class LlamaCompletion(Options):
     n_predict: Annotated[int, Meta(le=1 << 30)] = -1
     response_fields: list[str] = field(default_factory=list)
 
-    def as_request(self, local: bool) -> SuggestRequest:
+    def as_request(self, caller: Caller) -> SuggestRequest:
         limit = self.n_predict if self.n_predict > 0 else self.max_tokens
-        return replace(self.suggest_request(local), max_tokens=limit)
+        return replace(self.suggest_request(caller), max_tokens=limit)
 
 
 class LlamaInfill(LlamaCompletion, kw_only=True):
@@ -60,7 +60,7 @@ class ApplyTemplate(Struct):
 async def infill(data: LlamaInfill, request: AnyRequest) -> Response[Any]:
     service: Service = request.app.state.service
     wanted = replace(
-        data.as_request(is_local(request.scope)),
+        data.as_request(caller_of(request)),
         prefix=data.input_prefix + data.prompt,
         suffix=data.input_suffix,
         snippets=[Snippet(e.filename, e.text, "sent by the client") for e in data.input_extra],
@@ -72,7 +72,7 @@ async def infill(data: LlamaInfill, request: AnyRequest) -> Response[Any]:
 @post(["/completion", "/completions"], status_code=200, summary="llama-server: continue a prompt")
 async def completion(data: LlamaCompletion, request: AnyRequest) -> Response[Any]:
     service: Service = request.app.state.service
-    wanted = data.as_request(is_local(request.scope))
+    wanted = data.as_request(caller_of(request))
     if data.n_predict:
         pieces = answer_prompt(service, wanted, data.prompt, None)
     else:
@@ -83,8 +83,9 @@ async def completion(data: LlamaCompletion, request: AnyRequest) -> Response[Any
 @get("/health", summary="llama-server: 200 once requests can be answered")
 async def health(request: AnyRequest) -> dict[str, str]:
     service: Service = request.app.state.service
-    if service.status() in ("loading", "failed"):
-        raise Unavailable(" ".join(service.problems()) or "Loading model")
+    # Anyone may ask, so the reasons are left to /v1/health.
+    if (status := service.status()) in ("loading", "failed"):
+        raise Unavailable("Loading model" if status == "loading" else "Failed; see /v1/health.")
     return {"status": "ok"}
 
 

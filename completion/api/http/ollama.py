@@ -10,8 +10,8 @@ from litestar import Response, get, post
 from msgspec import Meta, Struct, field
 
 from completion import __version__
+from completion.api.access import caller_of
 from completion.api.http.chat import SentMessage
-from completion.api.http.gate import is_local
 from completion.api.http.options import Options, finish_reason
 from completion.api.http.prompts import answer_prompt, gathered
 from completion.api.http.replies import AnyRequest, json_lines
@@ -61,9 +61,9 @@ async def generate(data: OllamaGenerate, request: AnyRequest) -> Response[Any]:
         turns = [Message("system", data.system)] * bool(data.system) + [
             Message("user", data.prompt)
         ]
-        pieces = _chat(service, turns, data.options)
+        pieces = _chat(request, turns, data.options)
     else:
-        wanted = data.options.suggest_request(is_local(request.scope))
+        wanted = data.options.suggest_request(caller_of(request))
         wanted = replace(wanted, max_tokens=data.options.limit(), streaming=data.stream)
         pieces = answer_prompt(service, wanted, data.prompt, data.suffix)
     return await _respond(pieces, data)
@@ -72,7 +72,7 @@ async def generate(data: OllamaGenerate, request: AnyRequest) -> Response[Any]:
 @post("/api/chat", status_code=200, summary="Ollama: answer a conversation")
 async def chat(data: OllamaChat, request: AnyRequest) -> Response[Any]:
     turns = [message.plain() for message in data.messages]
-    return await _respond(_chat(request.app.state.service, turns, data.options), data)
+    return await _respond(_chat(request, turns, data.options), data)
 
 
 @post("/api/show", status_code=200, summary="Ollama: what a model can do")
@@ -113,9 +113,14 @@ def _is_chat(service: Service, name: str) -> bool:
     return "chat" in names and names.get("completion") != name == names["chat"]
 
 
-def _chat(service: Service, turns: list[Message], options: OllamaOptions) -> AsyncGenerator[Piece]:
+def _chat(
+    request: AnyRequest, turns: list[Message], options: OllamaOptions
+) -> AsyncGenerator[Piece]:
+    service: Service = request.app.state.service
     return service.chat.stream(
-        ChatRequest(turns, options.limit(), options.sampling(), options.stops())
+        ChatRequest(
+            turns, options.limit(), options.sampling(), options.stops(), caller_of(request).user
+        )
     )
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from completion.api.access import Caller
 from completion.engine.model import Sampling, Usage
 from completion.errors import BadRequest
 from completion.suggest.request import SuggestRequest
@@ -46,12 +47,13 @@ class Options(Struct, kw_only=True):
             )
         return stops
 
-    def suggest_request(self, local: bool) -> SuggestRequest:
+    def suggest_request(self, caller: Caller) -> SuggestRequest:
         """With no text yet."""
         return SuggestRequest(
             prefix="",
             suffix="",
-            local=local,
+            user=caller.user,
+            local=caller.local,
             can_ask_by_hand=False,
             streaming=self.stream,
             max_tokens=self.max_tokens,

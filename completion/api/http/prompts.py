@@ -24,7 +24,7 @@ def answer_prompt(
         return suggested(service, replace(request, prefix=prompt, suffix=suffix))
     limit = request.max_tokens or _PLAIN_MAX_TOKENS
     return service.suggester.model.generate(
-        Generation([prompt], limit, request.sampling, request.stop)
+        Generation([prompt], limit, request.sampling, request.stop, user=request.user)
     )
 
 

@@ -10,22 +10,33 @@ from litestar import Request, Response
 from litestar.exceptions import HTTPException
 from litestar.response import Stream
 
-from completion.background import log
-from completion.errors import BadRequest, MidlineError, NotConfigured, UpstreamFailed
+from completion import limits
+from completion.api.request_log import request_id
+from completion.background import log_bug
+from completion.errors import BadRequest, MidlineError, NotConfigured, TooBusy, UpstreamFailed
 from completion.models.tokenizer import well_formed
 
 AnyRequest = Request[Any, Any, Any]
-_STATUSES = ((BadRequest, 400), (NotConfigured, 501), (UpstreamFailed, 502), (MidlineError, 503))
+_STATUSES = (
+    (BadRequest, 400),
+    (TooBusy, 429),
+    (NotConfigured, 501),
+    (UpstreamFailed, 502),
+    (MidlineError, 503),
+)
 
 
 class JsonRequest(AnyRequest):
     async def json(self) -> Any:
         try:
             body = json.loads(await self.body())
+            if limits.is_too_deep(body):
+                raise RecursionError
             # JavaScript clients cut text in the middle of an emoji, and send the half.
             body = json.loads(well_formed(json.dumps(body, ensure_ascii=False, allow_nan=False)))
         except (ValueError, RecursionError) as error:
-            why = "it is nested too deeply" if isinstance(error, RecursionError) else error
+            too_deep = f"it is nested too deeply, over {limits.NESTING} levels"
+            why = too_deep if isinstance(error, RecursionError) else error
             raise BadRequest(f"The request body is not valid JSON: {why}.") from error
         if not isinstance(body, dict):
             raise BadRequest("The request body must be a JSON object.")
@@ -46,7 +57,7 @@ def explain(error: Exception) -> tuple[int, str]:
         if isinstance(error, kind):
             return status, str(error)
     if not isinstance(error, HTTPException) or error.status_code >= 500:
-        log.error("A request failed", exc_info=error)
+        log_bug(f"Request {request_id.get()} failed", error)
         return 500, "Midline hit a bug. The server's log has the details; please report it."
     if isinstance(error.extra, list) and error.extra:
         if error.extra[0].get("message") == "'data'":
@@ -57,9 +68,16 @@ def explain(error: Exception) -> tuple[int, str]:
     return error.status_code, f"{error.detail}.{hint}"
 
 
+def headers_for(status: int) -> dict[str, str]:
+    if status == 401:
+        return {"WWW-Authenticate": "Bearer"}
+    return {"Retry-After": "2"} if status in (429, 503) else {}
+
+
 def error_response(request: AnyRequest, error: Exception) -> Response[Any]:
     status, message = explain(error)
-    headers = {"Retry-After": "2"} if status == 503 else {}
+    own = error.headers if isinstance(error, HTTPException) else None
+    headers = headers_for(status) | (own or {})
     body = error_body(status, message, bare=request.url.path.startswith("/api/"))
     return Response(body, status_code=status, headers=headers)
 

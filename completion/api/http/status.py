@@ -3,8 +3,8 @@
 from litestar import get
 from msgspec import Struct
 
+from completion.api.access import caller_of
 from completion.api.health import Health, health_of
-from completion.api.http.gate import is_local
 from completion.api.http.replies import AnyRequest
 
 
@@ -23,7 +23,7 @@ class ModelList(Struct):
 
 @get("/v1/health", summary="What runs where, and any problem. Answers at once while loading")
 async def health(request: AnyRequest) -> Health:
-    return health_of(request.app.state.service, is_local(request.scope))
+    return health_of(request.app.state.service, caller_of(request).local)
 
 
 @get("/v1/models", summary="The completion and chat models")

@@ -1,16 +1,22 @@
 """Tabby's dialect: the `segments` of a completion request, and its two small routes."""
 
+import uuid
 from dataclasses import replace
 from typing import Literal
 
 from litestar import Response, get, post
 from msgspec import Struct
 
+from completion.api.access import caller_of
+from completion.api.http.replies import AnyRequest
+from completion.service import Service
+from completion.store.events import Kind
 from completion.suggest.request import SuggestRequest
 from indexers import Snippet
 
 # Tabby's agent raises the temperature when the user asks by hand.
 _MANUAL_TEMPERATURE = 0.5
+_KINDS: dict[str, Kind] = {"view": "shown", "select": "accepted", "dismiss": "dismissed"}
 
 
 class SentSnippet(Struct):
@@ -60,8 +66,11 @@ async def server_setting() -> dict[str, bool]:
     return {"disable_client_side_telemetry": True}
 
 
-@post("/v1/events", status_code=200, summary="Tabby: accepted, and not stored")
-async def events(data: ClientEvent) -> Response[bytes]:
+@post("/v1/events", status_code=200, summary="Tabby: what the user did with a suggestion")
+async def events(data: ClientEvent, request: AnyRequest) -> Response[bytes]:
+    service: Service = request.app.state.service
+    suggestion = data.completion_id or uuid.uuid4().hex
+    await service.monitor.record(_KINDS[data.type], suggestion, caller_of(request).user)
     return Response(b"", media_type="text/plain")
 
 

@@ -1,5 +1,6 @@
 """Explain, document and fix as standard code actions, for editors with no Midline plugin."""
 
+from collections.abc import Callable
 from typing import Any
 
 from lsprotocol import types
@@ -14,10 +15,18 @@ _EXPLAIN, _DOCUMENT, _FIX = "midline.explain", "midline.document", "midline.fix"
 _REWRITE, _QUICK_FIX = types.CodeActionKind.RefactorRewrite, types.CodeActionKind.QuickFix
 
 
-def add_code_actions(server: Server, service: Service, assistance: Assistance) -> None:
+def add_code_actions(
+    server: Server,
+    service: Service,
+    assistance: Assistance,
+    cursor_moved: Callable[[str, types.Position], None],
+) -> None:
     @server.feature(types.TEXT_DOCUMENT_CODE_ACTION)
     def offer(params: types.CodeActionParams) -> list[types.CodeAction]:
         document = server.protocol.documents.get(params.text_document.uri)
+        # LSP has no message for the cursor, but most editors ask this whenever it comes to rest.
+        if params.range.start == params.range.end:
+            cursor_moved(params.text_document.uri, params.range.start)
         if document is None or "chat" not in service.engine.models:
             return []
         return _actions(params, document.version)

@@ -10,6 +10,7 @@ import msgspec
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from completion.api.access import Caller
 from completion.api.http.assist_wire import (
     ChatFields,
     EditFields,
@@ -19,7 +20,7 @@ from completion.api.http.assist_wire import (
     on_the_wire,
 )
 from completion.api.lsp.documents import Document
-from completion.api.lsp.protocol import CHAT_METHOD, EDIT_METHOD, Server
+from completion.api.lsp.protocol import CHAT_METHOD, EDIT_METHOD, Server, request_failed
 from completion.chat.assistant import Assistant
 from completion.chat.focus import Focus
 from completion.errors import BadRequest, MidlineError
@@ -44,8 +45,8 @@ class EditParams(EditFields, kw_only=True):
 
 
 class Assistance:
-    def __init__(self, server: Server, service: Service, local: bool) -> None:
-        self._server, self._service, self._local = server, service, local
+    def __init__(self, server: Server, service: Service, caller: Caller) -> None:
+        self._server, self._service, self._caller = server, service, caller
         # The edits being written, each with its document's URI.
         self._editing: dict[asyncio.Task[Json], str] = {}
 
@@ -70,7 +71,8 @@ class Assistance:
                 # With no file open, the question is still about the workspace.
                 workspace = self._server.workspace
                 root = next(iter(workspace.folders), workspace.root_uri)
-                focus = Focus(location=root and f"{root.rstrip('/')}/untitled", local=self._local)
+                place, caller = root and f"{root.rstrip('/')}/untitled", self._caller
+                focus = Focus(location=place, local=caller.local, user=caller.user)
             events = self._assistant().answer(params.conversation(), focus, params.max_tokens)
             return await self._relay(on_the_wire(events, None), params.partial_result_token)
 
@@ -103,7 +105,7 @@ class Assistance:
         documents = self._server.protocol.documents
         if (document := documents.get(uri)) is None:
             raise BadRequest(f"{uri} is not open. Send textDocument/didOpen first.")
-        focus = focus_on(document, uri, span, self._local)
+        focus = focus_on(document, uri, span, self._caller)
         return document, replace(focus, buffers=documents.others(uri))
 
     async def _relay(self, events: AsyncGenerator[Json], token: int | str | None) -> Json:
@@ -127,7 +129,7 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except MidlineError as error:
-        raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed.value) from error
+        raise request_failed(error) from error
 
 
 def _modified() -> JsonRpcException:

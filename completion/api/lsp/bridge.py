@@ -15,7 +15,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
-from websockets.exceptions import ConnectionClosed, WebSocketException
+from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
 from completion.addresses import is_loopback
@@ -36,15 +36,18 @@ def socket_url(url: str) -> str:
     raise MidlineError(f"--server must be an http(s) or ws(s) URL, not {url!r}.")
 
 
-def bridge(find_server: Callable[[], str], last_complaint: Callable[[], str]) -> int:
+def bridge(find_server: Callable[[], str], last_complaint: Callable[[], str], token: str) -> int:
     """Returns the exit status that LSP prescribes. A failure is told to the editor as well."""
-    return _Bridge(find_server, last_complaint).run()
+    return _Bridge(find_server, last_complaint, token).run()
 
 
 class _Bridge:
     """Threads only read; `run` handles what they read, one event at a time."""
 
-    def __init__(self, find_server: Callable[[], str], last_complaint: Callable[[], str]) -> None:
+    def __init__(
+        self, find_server: Callable[[], str], last_complaint: Callable[[], str], token: str
+    ) -> None:
+        self._token = token
         self._find_server, self._last_complaint = find_server, last_complaint
         self._editor, self._session = Editor(), Session()
         self._events: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
@@ -69,7 +72,7 @@ class _Bridge:
     def _open(self) -> None:
         url = socket_url(self._find_server())
         try:
-            self._server = _connect(url)
+            self._server = _connect(url, self._token)
         except MidlineError as error:
             raise MidlineError(self._last_complaint() or str(error)) from error
         threading.Thread(target=self._read_server, args=[self._server], daemon=True).start()
@@ -166,11 +169,29 @@ class _Bridge:
             self._editor.fail(request_id, self._trouble)
 
 
-def _connect(url: str) -> ClientConnection:
+def _connect(url: str, token: str) -> ClientConnection:
+    if not (token.isascii() and token.isprintable()):
+        raise MidlineError("The token has stray characters. Copy it again into MIDLINE_TOKEN.")
+    headers = {"Authorization": f"Bearer {token}"} if token else None
     try:
         # Loopback traffic never goes through a proxy.
         proxy: Any = None if is_loopback(urlsplit(url).hostname or "") else True
-        return connect(url, proxy=proxy, max_size=None, ping_interval=None, compression=None)
+        return connect(
+            url,
+            additional_headers=headers,
+            proxy=proxy,
+            max_size=None,
+            ping_interval=None,
+            compression=None,
+        )
+    except InvalidStatus as error:
+        status, said = (
+            error.response.status_code,
+            fields_of(bytes(error.response.body)).get("error"),
+        )
+        why = said.get("message", "") if isinstance(said, dict) else ""
+        fix = " Put it in MIDLINE_TOKEN." * (status == 401)
+        raise MidlineError(f"{url} refused with HTTP {status}. {why}{fix}".strip()) from error
     except (OSError, ValueError, WebSocketException) as error:
         raise MidlineError(
             f"Cannot reach a Midline server at {url} ({error}). Check that it is running."

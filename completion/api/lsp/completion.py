@@ -3,27 +3,40 @@
 import asyncio
 import re
 from contextlib import aclosing
+from dataclasses import asdict, replace
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException
 
-from completion.api.lsp.protocol import STREAM_METHOD, Server, StreamParams
+from completion.api.access import Caller
+from completion.api.lsp.acceptance import Acceptance
+from completion.api.lsp.documents import Document
+from completion.api.lsp.protocol import (
+    CURSOR_METHOD,
+    STREAM_METHOD,
+    Server,
+    StreamParams,
+    request_failed,
+)
 from completion.errors import MidlineError
 from completion.service import Service
 from completion.suggest.request import Suggestion, SuggestRequest
 
 # Others, LSP4IJ among them, step over a range's text instead of replacing it.
 _REPLACING_CLIENTS = re.compile(r"visual studio code|code-server|code - oss|codium|neovim", re.I)
+# About the length of file that a prompt shows from its start, wherever the cursor is.
+_SHORT_FILE_CHARS_A_TOKEN = 4
 
 
 class InlineCompletions:
-    def __init__(self, server: Server, service: Service, local: bool) -> None:
-        self._server, self._service, self._local = server, service, local
+    def __init__(self, server: Server, service: Service, caller: Caller) -> None:
+        self._server, self._service, self._caller = server, service, caller
+        self._acceptance = Acceptance(server, service.monitor, caller.user)
         self._can_replace = False
         self._git_url: str | None = None
         self._told: set[str] = set()
         self._pending: asyncio.Task[object] | None = None
         self._pending_uri = ""
+        self._last_asked = ("", 0, 0)
 
         # pygls sets attributes on its handlers, which a bound method does not allow.
         @server.feature(types.TEXT_DOCUMENT_INLINE_COMPLETION, types.InlineCompletionOptions())
@@ -33,6 +46,22 @@ class InlineCompletions:
         @server.feature(STREAM_METHOD)
         async def streamed(params: StreamParams) -> types.InlineCompletionList:
             return await self._complete(params, params.partial_result_token)
+
+        @server.feature(CURSOR_METHOD)
+        def moved(params: types.TextDocumentPositionParams) -> None:
+            self.expect(params.text_document.uri, params.position)
+
+    def expect(self, uri: str, position: types.Position | None) -> None:
+        """Warms the prompt for a place. With none known, only a short file's prompt can be."""
+        document, service = self._server.protocol.documents.get(uri), self._service
+        is_ready = service.status() != "loading" and "completion" in service.engine.models
+        if document is None or not is_ready:
+            return
+        text, suggester = document.text, service.suggester
+        at = document.offset(position) if position else len(text)
+        is_guess = position is None and at > _SHORT_FILE_CHARS_A_TOKEN * suggester.budget.prefix
+        if text and not is_guess and (uri, len(text), at) != self._last_asked:
+            suggester.expect(self._request(uri, document, text[:at], text[at:]))
 
     def greet(self, params: types.InitializeParams) -> None:
         options = params.initialization_options
@@ -55,22 +84,17 @@ class InlineCompletions:
         document = self._server.protocol.documents.get(uri)
         if document is None or self._service.status() == "loading":
             why = "The model was still loading." if document else "The document was not open."
-            self._service.empty_reasons[why] += 1
+            self._service.monitor.empty_reasons[why] += 1
             return types.InlineCompletionList([])
         self._pending, self._pending_uri = asyncio.current_task(), uri
         # With an entry of the editor's own list highlighted, a suggestion must go on from it.
         selected = params.context.selected_completion_info
         span = selected.range if selected else types.Range(params.position, params.position)
         lead = selected.text if selected else ""
-        request = SuggestRequest(
-            prefix=document.text[: document.offset(span.start)] + lead,
-            suffix=document.text[document.offset(span.end) :],
-            whole=True,
-            location=uri,
-            language=document.language,
-            git_url=self._git_url,
-            buffers=lambda: self._server.protocol.documents.others(uri),
-            local=self._local,
+        self._last_asked = uri, len(document.text), document.offset(params.position)
+        prefix = document.text[: document.offset(span.start)] + lead
+        request = replace(
+            self._request(uri, document, prefix, document.text[document.offset(span.end) :]),
             manual=params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked,
             can_replace=self._can_replace and not selected,
             streaming=token is not None,
@@ -80,13 +104,28 @@ class InlineCompletions:
         def item(made: Suggestion) -> types.InlineCompletionItem:
             column = end.character + document.width(request.suffix[: made.replaces])
             covered = types.Range(start, types.Position(end.line, column))
-            return types.InlineCompletionItem(lead + made.text, range=covered)
+            return types.InlineCompletionItem(lead + made.text, range=covered, command=on_accept)
 
         try:
             offered = await self._suggest(request, token, lead)
         except MidlineError as error:
-            raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed.value) from error
-        return types.InlineCompletionList([item(made) for made in offered if made.text])
+            raise request_failed(error) from error
+        offered = [made for made in offered if made.text]
+        on_accept = self._acceptance.offered(offered[0].id if offered else "")
+        return types.InlineCompletionList([item(made) for made in offered])
+
+    def _request(self, uri: str, document: Document, prefix: str, suffix: str) -> SuggestRequest:
+        return SuggestRequest(
+            prefix,
+            suffix,
+            whole=True,
+            location=uri,
+            language=document.language,
+            git_url=self._git_url,
+            buffers=lambda: self._server.protocol.documents.others(uri),
+            user=self._caller.user,
+            local=self._caller.local,
+        )
 
     async def _suggest(
         self, request: SuggestRequest, token: int | str | None, lead: str
@@ -97,13 +136,16 @@ class InlineCompletions:
                 if token is not None:
                     self._server.progress(types.ProgressParams(token, {"text": lead + event}))
                     lead = ""
+        if token is not None:
+            last = {"text": "", "usage": asdict(event.usage)}
+            self._server.progress(types.ProgressParams(token, last))
         self._tell(event.context.notes)
         return await suggester.alternatives(request, event) if request.manual else [event]
 
     def _tell(self, notes: tuple[str, ...]) -> None:
         """Once each. A local file outside the workspace is too ordinary for a pop-up."""
         for note in [note for note in notes if note not in self._told]:
-            if self._local or self._told:
+            if self._caller.local or self._told:
                 self._server.window_log_message(
                     types.LogMessageParams(types.MessageType.Info, note)
                 )

@@ -9,6 +9,8 @@ from bisect import bisect_left
 
 from lsprotocol import types
 
+from completion import limits
+from completion.errors import BadRequest
 from completion.models.tokenizer import well_formed
 from completion.suggest.suggester import with_lf
 from indexers import Buffer
@@ -77,6 +79,7 @@ class Documents:
 
     def open(self, item: types.TextDocumentItem, encoding: str) -> None:
         self._open[item.uri] = Document(item.text, item.language_id, item.version, encoding)
+        self._keep_within_limits(item.uri)
 
     def change(self, params: types.DidChangeTextDocumentParams) -> None:
         if document := self._open.pop(params.text_document.uri, None):
@@ -84,6 +87,17 @@ class Documents:
             document.version = params.text_document.version
             for change in params.content_changes:
                 document.apply(change)
+            self._keep_within_limits(params.text_document.uri)
+
+    def _keep_within_limits(self, uri: str) -> None:
+        n_chars = sum(len(name) + len(each.text) for name, each in self._open.items())
+        if len(self._open) > limits.DOCUMENTS or n_chars > limits.DOCUMENT_CHARS:
+            self.close(uri)
+            raise BadRequest(
+                f"An editor may have {limits.DOCUMENTS} documents open, with "
+                f"{limits.DOCUMENT_CHARS >> 20} million characters in all. The latest gets no "
+                "suggestions: close some, and open it again."
+            )
 
     def close(self, uri: str) -> None:
         self._open.pop(uri, None)

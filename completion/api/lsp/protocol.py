@@ -2,7 +2,9 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import attrs
@@ -12,12 +14,15 @@ from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 from pygls.protocol.json_rpc import JsonRPCRequestMessage
 
-from completion import __version__
+from completion import __version__, limits
+from completion.api import request_log
 from completion.api.lsp.documents import Documents
-from completion.background import log
+from completion.background import log, log_bug
+from completion.errors import MidlineError, TooBusy
 
 STREAM_METHOD = "midline/streamInlineCompletion"
 CHAT_METHOD, EDIT_METHOD, STATUS_METHOD = "midline/chat", "midline/edit", "midline/status"
+CURSOR_METHOD = "midline/cursor"
 _PLAIN_METHODS = (CHAT_METHOD, EDIT_METHOD, STATUS_METHOD)
 _ERRORS = types.ErrorCodes
 
@@ -35,11 +40,29 @@ class StreamRequest:
     jsonrpc: str
 
 
+@attrs.define
+class CursorNotification:
+    params: types.TextDocumentPositionParams
+    method: str
+    jsonrpc: str
+
+
+def request_failed(error: MidlineError) -> JsonRpcException:
+    data = {"retryAfter": 2} if isinstance(error, TooBusy) else None
+    return JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed.value, data)
+
+
 class Protocol(LanguageServerProtocol):
     def __init__(self, server: LanguageServer, converter: Any) -> None:
         super().__init__(server, converter)
         self.documents = Documents()
         self.exited = False
+        # Raises if the client is asking too fast.
+        self.admit: Callable[[], None] = lambda: None
+        # Told each request's method, its outcome and when it came.
+        self.answered: Callable[[str, object, float], None] = lambda *_: None
+        self._unanswered: dict[int | str, tuple[str, float]] = {}
+        self._was_warned = False
 
     def receive(self, frame: str | bytes) -> None:
         """Takes whatever a client sent. pygls raises on bad input, before it can answer."""
@@ -48,7 +71,11 @@ class Protocol(LanguageServerProtocol):
         except (ValueError, RecursionError):
             self._reject(None, _ERRORS.ParseError, "The message is not valid JSON.")
             return
-        if not _is_json_rpc(data):
+        if limits.is_too_deep(data):
+            own_id = data.get("id") if _is_json_rpc(data) else None
+            message = f"The message is nested over {limits.NESTING} levels deep."
+            self._reject(own_id, _ERRORS.InvalidRequest, message)
+        elif not _is_json_rpc(data):
             self._reject(None, _ERRORS.InvalidRequest, "The message is not JSON-RPC 2.0.")
         elif "id" in data and "method" in data:
             self._receive_request(data)
@@ -70,14 +97,30 @@ class Protocol(LanguageServerProtocol):
             self._reject(request_id, _ERRORS.InvalidRequest, f"It is too late for {method}.")
         elif method not in self.fm.features and method not in self.fm.builtin_features:
             self._reject(request_id, _ERRORS.MethodNotFound, f"Midline has no method {method}.")
+        elif request_id in self._unanswered:
+            self._reject(request_id, _ERRORS.InvalidRequest, "A request with that id is under way.")
         else:
             try:
-                self.handle_message(self.structure_message(_with_trigger_kind(data)))
+                self._start(data)
+            except TooBusy as error:
+                failure = request_failed(error)
+                self._reject(request_id, failure.code, failure.message, failure.data)
             except (JsonRpcException, AttributeError):
                 self._reject(request_id, _ERRORS.InvalidParams, f"The params do not fit {method}.")
 
-    def _reject(self, request_id: int | str | None, code: int, message: str) -> None:
-        error = {"code": int(code), "message": message}
+    def _start(self, request: dict[str, Any]) -> None:
+        self.admit()
+        if len(self._unanswered) >= limits.PENDING_REQUESTS:
+            raise TooBusy(f"{limits.PENDING_REQUESTS} requests are under way. Wait for one to end.")
+        message = self.structure_message(_with_trigger_kind(request))
+        self._unanswered[request["id"]] = request["method"], time.perf_counter()
+        self.handle_message(message)
+
+    def _reject(
+        self, request_id: int | str | None, code: int, message: str, data: object = None
+    ) -> None:
+        error = {"code": int(code), "message": message} | ({"data": data} if data else {})
+        self.answered("other", int(code), time.perf_counter())
         self._send_data({"jsonrpc": "2.0", "id": request_id, "error": error})
 
     def _send_response(
@@ -87,6 +130,8 @@ class Protocol(LanguageServerProtocol):
             # pygls would send the traceback, with the server's paths in it.
             error = types.ResponseError(error.code, "Midline hit a bug; see the server's log.")
         super()._send_response(msg_id, result, error)
+        if asked := self._unanswered.pop(msg_id, None):
+            self.answered(asked[0], int(error.code) if error else "ok", asked[1])
 
     def structure_message(self, data: dict[str, Any]) -> Any:
         if "id" in data and (method := data.get("method")) in _PLAIN_METHODS:
@@ -97,7 +142,8 @@ class Protocol(LanguageServerProtocol):
         return super().structure_message(data)
 
     def get_message_type(self, method: str) -> type[Any] | None:
-        return StreamRequest if method == STREAM_METHOD else super().get_message_type(method)
+        own = {STREAM_METHOD: StreamRequest, CURSOR_METHOD: CursorNotification}
+        return own.get(method) or super().get_message_type(method)
 
     def _encoding(self) -> str:
         return str(
@@ -108,6 +154,17 @@ class Protocol(LanguageServerProtocol):
         for future in list(self._request_futures.values()):
             if isinstance(future, asyncio.Future):
                 future.cancel()
+
+    @contextmanager
+    def _warning_once(self) -> Iterator[None]:
+        """A notification has no answer to fail with."""
+        try:
+            yield
+        except MidlineError as error:
+            if not self._was_warned:
+                self._was_warned = True
+                shown = types.ShowMessageParams(types.MessageType.Warning, f"Midline: {error}")
+                self.notify(types.WINDOW_SHOW_MESSAGE, shown)
 
     def _then_feature(self, method: str, params: Any) -> None:
         if feature := self.fm.features.get(method):
@@ -130,12 +187,14 @@ class Protocol(LanguageServerProtocol):
 
     @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
     def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
-        self.documents.open(params.text_document, self._encoding())
+        with self._warning_once():
+            self.documents.open(params.text_document, self._encoding())
         self._then_feature(types.TEXT_DOCUMENT_DID_OPEN, params)
 
     @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
     def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
-        self.documents.change(params)
+        with self._warning_once():
+            self.documents.change(params)
         self._then_feature(types.TEXT_DOCUMENT_DID_CHANGE, params)
 
     @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
@@ -154,7 +213,10 @@ class Server(LanguageServer):
     def report_server_error(self, error: Exception, source: Any) -> None:
         """pygls would pop every failure up in the editor."""
         if getattr(error, "code", _ERRORS.InternalError) == _ERRORS.InternalError:
-            log.error("An LSP handler failed: %s", getattr(error, "data", None) or repr(error))
+            log_bug(
+                f"An LSP handler of {request_log.request_id.get()} failed",
+                error.__context__ or error,
+            )
 
 
 class _Writer:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -10,26 +11,32 @@ from litestar.exceptions import WebSocketDisconnect
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
-from completion.api.http.gate import is_local
+from completion.api.access import Caller, caller_of
 from completion.api.lsp.actions import add_code_actions
 from completion.api.lsp.assist import Assistance
 from completion.api.lsp.completion import InlineCompletions
+from completion.api.lsp.outbox import Outbox
 from completion.api.lsp.progress import ProgressReporter
 from completion.api.lsp.protocol import STATUS_METHOD, Server
+from completion.api.request_log import note_request, request_id
 from completion.service import Service
 
 
 @websocket("/lsp")
 async def lsp(socket: WebSocket[Any, Any, Any]) -> None:
     service: Service = socket.app.state.service
-    outbox: asyncio.Queue[bytes | None] = asyncio.Queue()
-    server, local = Server(outbox.put_nowait), is_local(socket.scope)
-    reporter = ProgressReporter(server, service, local)
-    _add_features(server, service, reporter, local)
+    outbox, caller, numbers = Outbox(), caller_of(socket), count(1)
+    server = Server(outbox.put)
+    server.protocol.admit = lambda: socket.app.state.connections.count_request(caller.user)
+    server.protocol.answered = lambda *about: note_request(
+        service.monitor, f"{request_id.get()}.{next(numbers)}", caller, *about
+    )
+    reporter = ProgressReporter(server, service, caller.local)
+    _add_features(server, service, reporter, caller)
 
     async def write() -> None:
         with contextlib.suppress(WebSocketDisconnect, OSError, RuntimeError):
-            while frame := await outbox.get():
+            while frame := await outbox.take():
                 await socket.send_text(frame)
             await socket.close()
 
@@ -37,13 +44,15 @@ async def lsp(socket: WebSocket[Any, Any, Any]) -> None:
     writing = asyncio.create_task(write())
     try:
         while not server.protocol.exited:
+            if outbox.overflowed:
+                return
             event: Any = await socket.receive()
             if event["type"] == "websocket.disconnect":
                 return
             server.protocol.receive(event.get("text") or event.get("bytes") or "")
             # A request reads its document before the next message can change it.
             await asyncio.sleep(0)
-        outbox.put_nowait(None)
+        outbox.put(b"")
         await writing
     finally:
         writing.cancel()
@@ -53,11 +62,11 @@ async def lsp(socket: WebSocket[Any, Any, Any]) -> None:
 
 
 def _add_features(
-    server: Server, service: Service, reporter: ProgressReporter, local: bool
+    server: Server, service: Service, reporter: ProgressReporter, caller: Caller
 ) -> None:
-    completions = InlineCompletions(server, service, local)
-    assistance = Assistance(server, service, local)
-    add_code_actions(server, service, assistance)
+    completions, local = InlineCompletions(server, service, caller), caller.local
+    assistance = Assistance(server, service, caller)
+    add_code_actions(server, service, assistance, completions.expect)
 
     # pygls would pass the server itself to a first parameter typed `object`.
     @server.feature(STATUS_METHOD)
@@ -84,6 +93,10 @@ def _add_features(
             with contextlib.suppress(OSError, ValueError):
                 if (path := to_fs_path(uri)) and Path(path).is_dir():
                     service.repositories.add(Path(path), shared=False)
+
+    @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
+    def opened(params: types.DidOpenTextDocumentParams) -> None:
+        completions.expect(params.text_document.uri, None)
 
     @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
     def changed(params: types.DidChangeTextDocumentParams) -> None:

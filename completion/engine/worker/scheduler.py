@@ -90,7 +90,8 @@ class Scheduler:
     def _whose_turn(self, running: list[Sequence]) -> Sequence:
         first = min(running, key=lambda each: each.priority)
         chat = next((each for each in running if each.priority == Priority.CHAT), None)
-        is_passed_over = chat is not None and first.priority < chat.priority
+        users = {each.user for each in self._sequences if each.priority == Priority.COMPLETION}
+        is_passed_over = chat is not None and len(users) > 1
         self._n_chat_passed_over = (self._n_chat_passed_over + 1) * is_passed_over
         if chat and self._n_chat_passed_over >= _CHAT_PATIENCE:
             self._n_chat_passed_over = 0

@@ -12,6 +12,7 @@ import {
   RevealOutputChannelOn,
 } from "vscode-languageclient/node";
 import { messageOf, type Partial, type Status, type Target } from "./protocol";
+import { gitUrl } from "./remote";
 import { serverOptions } from "./transport";
 
 const RETRY_MS = 3000;
@@ -68,6 +69,11 @@ export class Connection {
     }
   }
 
+  /** Dropped if there is no server. */
+  notify(method: string, params: object): void {
+    this.client?.sendNotification(method, params).catch((error) => this.log.warn(messageOf(error)));
+  }
+
   async stream<Result>(
     method: string,
     params: object,
@@ -110,7 +116,7 @@ export class Connection {
     try {
       const options: LanguageClientOptions = {
         documentSelector: DOCUMENTS,
-        initializationOptions: { replaceRestOfLine: true, statusUpdates: true },
+        initializationOptions: { replaceRestOfLine: true, statusUpdates: true, gitUrl: await gitUrl() },
         middleware: this.middleware,
         outputChannel: this.log,
         revealOutputChannelOn: RevealOutputChannelOn.Never,

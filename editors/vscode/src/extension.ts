@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { ChatView } from "./chat";
 import { Connection, isServed } from "./connection";
+import { followCursor } from "./cursor";
 import { runDoctor } from "./doctor";
 import { Edits, PROPOSAL_SCHEME } from "./edit";
 import { type EditParams, messageOf } from "./protocol";
@@ -14,7 +15,10 @@ export function activate({ secrets, subscriptions, extensionUri }: vscode.Extens
     provideInlineCompletionItems: (document, position, context, token, next) =>
       suggestsIn(document) ? next(document, position, context, token) : [],
     // The server's code actions go to the chat view and the diff, not to its plain fallbacks.
-    executeCommand: (command, args) => explained(() => act(command, args[0] as EditParams)),
+    executeCommand: (command, args, next) =>
+      command === "midline.accepted"
+        ? Promise.resolve(next(command, args)).catch(() => undefined)
+        : explained(() => act(command, args[0] as EditParams)),
   });
   const chat = new ChatView(connection, extensionUri);
   const edits = new Edits(connection);
@@ -53,6 +57,7 @@ export function activate({ secrets, subscriptions, extensionUri }: vscode.Extens
     vscode.workspace.onDidChangeTextDocument(
       ({ document }) => isServed(document) && connection.revive(),
     ),
+    ...followCursor(connection),
     vscode.workspace.onDidGrantWorkspaceTrust(() => connection.restart()),
     secrets.onDidChange(() => connection.restart()),
     vscode.workspace.onDidChangeConfiguration(async (change) => {

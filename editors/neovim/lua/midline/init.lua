@@ -24,6 +24,21 @@ local function start_bridge(dispatchers)
   return rpc
 end
 
+--- A shared server picks the repository for context by this. Any password in it is dropped.
+local function git_url(root)
+  if root and vim.fn.executable('git') == 1 then
+    local done = vim.system({ 'git', '-C', root, 'remote', 'get-url', 'origin' }):wait(2000)
+    return done and done.code == 0 and (vim.trim(done.stdout):gsub('//[^/]*@', '//')) or nil
+  end
+end
+
+--- So that the prompt is warm by the first key.
+local function tell_cursor(event)
+  for _, client in ipairs(vim.lsp.get_clients({ name = 'midline', bufnr = event.buf })) do
+    client:notify('midline/cursor', vim.lsp.util.make_position_params(0, client.offset_encoding))
+  end
+end
+
 local function attach(buffer)
   local filetype = vim.bo[buffer].filetype
   if
@@ -38,6 +53,9 @@ local function attach(buffer)
     name = 'midline',
     cmd = start_bridge,
     root_dir = vim.fs.root(buffer, '.git'),
+    before_init = function(params, config)
+      params.initializationOptions = { gitUrl = git_url(config.root_dir) or vim.NIL }
+    end,
     on_attach = function(_, attached)
       vim.lsp.inline_completion.enable(true, { bufnr = attached })
     end,
@@ -100,6 +118,14 @@ function M.setup(options)
     group = vim.api.nvim_create_augroup('midline', {}),
     callback = function(event)
       attach(event.buf)
+    end,
+  })
+  vim.api.nvim_create_autocmd({ 'LspAttach', 'CursorMoved', 'BufEnter' }, {
+    group = 'midline',
+    callback = function(event)
+      if event.buf == vim.api.nvim_get_current_buf() then
+        tell_cursor(event)
+      end
     end,
   })
   vim.api.nvim_create_user_command('MidlineEdit', function(command)

@@ -1,0 +1,80 @@
+"""Who may connect, and as whom."""
+
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from completion.addresses import is_loopback
+from completion.engine.model import LOCAL_USER
+from completion.home import home
+from completion.settings import Settings
+from completion.store.tokens import Token, Tokens
+
+Headers = dict[bytes, bytes]
+CALLER_KEY = "midline.caller"
+_PROXY_HEADERS = (b"forwarded", b"x-forwarded-for", b"x-real-ip")
+_HOW_TO_GET_ONE = "`midline token create NAME` on the server makes one."
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    # Whether its paths are this machine's, to be read and indexed.
+    local: bool
+    token: Token | None = None
+
+    @property
+    def user(self) -> str:
+        return self.token.user if self.token else LOCAL_USER
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def caller_of(connection: Any) -> Caller:
+    """Of a request or a WebSocket. Routes that are open to anyone have none."""
+    caller: Caller = connection.scope[CALLER_KEY]
+    return caller
+
+
+class Access:
+    def __init__(self, settings: Settings, on_loopback: bool) -> None:
+        self._hosts = set(settings.allowed_host)
+        self._checks_host = on_loopback or bool(self._hosts)
+        # Tunnels and proxies make anyone look local, so on a shared server nobody is.
+        self.is_shared = not on_loopback or settings.auth == "required" or bool(self._hosts)
+        self._tokens: Tokens | None = None
+
+    @property
+    def tokens(self) -> Tokens:
+        self._tokens = self._tokens or Tokens()
+        return self._tokens
+
+    def check_origin(self, headers: Headers) -> None:
+        """Any web page can send requests to localhost, or rebind its own name to it."""
+        host, origin = (headers.get(name, b"").decode("latin-1") for name in (b"host", b"origin"))
+        try:
+            name, page = urlsplit(f"//{host}").hostname or "", urlsplit(origin)
+        except ValueError:
+            raise Refusal(403, "The Host or Origin header is malformed.") from None
+        if self._checks_host and host and not (is_loopback(name) or name in self._hosts):
+            raise Refusal(
+                403, "This server does not answer to that name. Add it with --allowed-host."
+            )
+        if origin and page.netloc.lower() != host.lower() and page.hostname not in self._hosts:
+            raise Refusal(403, "Requests from other web pages are refused.")
+
+    def identify(self, headers: Headers) -> Caller:
+        local = not self.is_shared and headers.keys().isdisjoint(_PROXY_HEADERS)
+        scheme, _, secret = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
+        secret = secret.strip() if scheme.lower() == "bearer" else ""
+        # Many clients send a key that was never meant to be checked.
+        is_checkable = secret and (self._tokens or (home() / "tokens.db").exists())
+        token = self.tokens.find(secret) if is_checkable else None
+        if token or local:
+            return Caller(local, token)
+        if secret:
+            raise Refusal(401, f"The token is unknown or was revoked. {_HOW_TO_GET_ONE}")
+        raise Refusal(401, f"Send a token as `Authorization: Bearer TOKEN`. {_HOW_TO_GET_ONE}")

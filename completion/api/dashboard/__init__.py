@@ -1,0 +1,54 @@
+"""The page at `/`, and the figures that it draws."""
+
+import contextlib
+import time
+from importlib.resources import files
+from typing import Any
+
+from litestar import Response, get
+
+from completion.api.access import caller_of
+from completion.api.health import health_of
+from completion.api.http.replies import AnyRequest
+from completion.errors import MidlineError
+from completion.service import Service
+
+ASSETS = {
+    "/": ("index.html", "text/html"),
+    "/dashboard.css": ("dashboard.css", "text/css"),
+    "/dashboard.js": ("dashboard.js", "text/javascript"),
+    "/charts.js": ("charts.js", "text/javascript"),
+    "/playground.js": ("playground.js", "text/javascript"),
+    "/page.js": ("page.js", "text/javascript"),
+}
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'",
+    "Cache-Control": "no-cache",
+}
+_ACCEPTANCE_DAYS = 30
+
+
+@get(list(ASSETS), include_in_schema=False)
+async def asset(request: AnyRequest) -> Response[bytes]:
+    name, media_type = ASSETS[request.scope["path"]]
+    content = (files(__name__) / name).read_bytes()
+    return Response(content, media_type=media_type, headers=_HEADERS)
+
+
+@get("/dashboard.json", include_in_schema=False)
+async def figures(request: AnyRequest) -> dict[str, Any]:
+    service: Service = request.app.state.service
+    acceptance = {}
+    with contextlib.suppress(MidlineError):  # Health says why.
+        acceptance = await service.monitor.events.counts(time.time() - _ACCEPTANCE_DAYS * 86400)
+    return {
+        "health": health_of(service, caller_of(request).local),
+        "plans": service.engine.memory_plans(),
+        "samples": list(service.monitor.samples),
+        "acceptance": acceptance,
+    }
+
+
+ROUTES = [asset, figures]

@@ -1,0 +1,31 @@
+// Building the page, and asking the server. Text only ever becomes text nodes.
+
+export const byId = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
+
+export function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  made.className = className;
+  made.append(...children);
+  return made;
+}
+
+export const quiet = (text) => element("p", "quiet", text);
+
+export function table(headings, rows) {
+  const row = (tag, cells) => element("tr", "", ...cells.map((c) => element(tag, "", c ?? "–")));
+  return element("table", "", row("th", headings), ...rows.map((cells) => row("td", cells)));
+}
+
+export async function ask(path, body) {
+  const token = sessionStorage.getItem("token");
+  const reply = await fetch(path, {
+    method: body ? "POST" : "GET",
+    headers: token ? { Authorization: `Bearer ${token}` } : {},
+    body: body && JSON.stringify(body),
+  });
+  const answer = await reply.json();
+  if (!reply.ok) {
+    throw Object.assign(new Error(answer.error.message), { status: reply.status });
+  }
+  return answer;
+}

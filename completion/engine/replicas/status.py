@@ -1,0 +1,26 @@
+"""What a replica tells the front end about itself, whenever that changes."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from completion.engine.model import Work
+from completion.engine.priority import Priority
+
+
+@dataclass(frozen=True, slots=True)
+class ModelStatus:
+    about: dict[str, Any]
+    problems: list[str]
+    work: dict[Priority, Work]
+
+
+@dataclass(frozen=True, slots=True)
+class ReplicaStatus:
+    host: str
+    pid: int
+    # Why it could not start, if it could not.
+    failure: str = ""
+    models: dict[str, ModelStatus] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    missing: dict[str, str] = field(default_factory=dict)
+    plan: dict[str, Any] = field(default_factory=dict)

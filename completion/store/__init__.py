@@ -1,0 +1,1 @@
+"""What users keep: tokens and usage events. Each file is versioned, and migrated when opened."""

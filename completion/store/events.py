@@ -1,0 +1,117 @@
+"""What users did with suggestions. No column can hold code or a path."""
+
+import asyncio
+import hashlib
+import sqlite3
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from completion.errors import MidlineError
+from completion.home import home
+from completion.store.database import explaining_store_errors, open_store
+
+MIGRATIONS = [
+    (
+        """CREATE TABLE events (
+            time REAL NOT NULL,
+            kind TEXT NOT NULL CHECK (kind IN ('shown', 'accepted', 'dismissed')),
+            suggestion TEXT NOT NULL,
+            user TEXT NOT NULL,
+            language TEXT NOT NULL,
+            model TEXT NOT NULL,
+            UNIQUE (user, suggestion, kind)
+        )""",
+        "CREATE INDEX events_by_time ON events (time, language, kind)",
+    )
+]
+Kind = Literal["shown", "accepted", "dismissed"]
+Result = TypeVar("Result")
+_SECONDS_BETWEEN_PRUNINGS = 3600
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    kind: Kind
+    suggestion: str
+    user: str
+    language: str
+    model: str
+
+
+class Events:
+    """The file is opened on first use, and only ever touched by one thread."""
+
+    def __init__(self, keep_seconds: float) -> None:
+        self.path, self._keep = home() / "usage.db", keep_seconds
+        self.problem = ""
+        self._thread = ThreadPoolExecutor(1, "midline-events")
+        self._connection: sqlite3.Connection | None = None
+        self._pruned_at = 0.0
+
+    async def add(self, event: Event) -> bool:
+        """Returns once it is committed, and says whether it was new."""
+        return not self._keep or await self._run(lambda connection: _insert(connection, event))
+
+    async def counts(self, since: float) -> dict[str, dict[str, int]]:
+        """By language, then by kind."""
+
+        def count(connection: sqlite3.Connection) -> dict[str, dict[str, int]]:
+            found: dict[str, dict[str, int]] = {}
+            for language, kind, n_events in connection.execute(
+                "SELECT language, kind, count(*) FROM events WHERE time >= ? GROUP BY 1, 2",
+                (max(since, time.time() - self._keep),),
+            ):
+                found.setdefault(language, {})[kind] = n_events
+            return found
+
+        return await self._run(count) if self.path.exists() else {}
+
+    async def prune(self) -> None:
+        if self.path.exists():
+            await self._run(lambda _: None)
+
+    def close(self) -> None:
+        self._thread.submit(lambda: self._connection and self._connection.close())
+        self._thread.shutdown(wait=False)
+
+    async def _run(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
+        def run() -> Result:
+            if self._connection is None:
+                self._connection = open_store(self.path, MIGRATIONS)
+                # Survives a kill. Only a power cut can lose the last events, and typing is spared
+                # a flush to disk for each.
+                self._connection.execute("PRAGMA synchronous = NORMAL")
+            with explaining_store_errors(self.path), self._connection:
+                if (now := time.time()) - self._pruned_at > _SECONDS_BETWEEN_PRUNINGS:
+                    self._connection.execute(
+                        "DELETE FROM events WHERE time < ?", (now - self._keep,)
+                    )
+                    self._pruned_at = now
+                return work(self._connection)
+
+        try:
+            result = await asyncio.wrap_future(self._thread.submit(run))
+        except MidlineError as error:
+            self.problem = f"Usage events are not being stored. {error}"
+            raise
+        self.problem = ""
+        return result
+
+
+def _insert(connection: sqlite3.Connection, event: Event) -> bool:
+    # A client chooses the id that it reports, so that could be anything.
+    suggestion = hashlib.sha256(event.suggestion.encode(errors="replace")).hexdigest()[:32]
+    own = "FROM events WHERE user = ? AND suggestion = ? AND kind = ?"
+    # An editor may ask for the next suggestion before it says that this one was accepted.
+    if event.kind == "accepted":
+        connection.execute(f"DELETE {own}", (event.user, suggestion, "dismissed"))
+    elif event.kind == "dismissed":
+        taken = connection.execute(f"SELECT 1 {own}", (event.user, suggestion, "accepted"))
+        if taken.fetchall():
+            return False
+    row = time.time(), event.kind, suggestion, event.user, event.language, event.model
+    done = connection.execute("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?)", row)
+    return done.rowcount > 0

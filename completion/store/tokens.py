@@ -1,0 +1,101 @@
+"""Access tokens. Only hashes are stored; a secret has 256 random bits, so they need no salt."""
+
+import hashlib
+import re
+import secrets
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from completion.errors import MidlineError
+from completion.home import home
+from completion.store.database import explaining_store_errors, open_store
+
+MIGRATIONS = [
+    (
+        """CREATE TABLE tokens (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            name TEXT NOT NULL,
+            sha256 TEXT NOT NULL UNIQUE,
+            created REAL NOT NULL,
+            revoked REAL
+        )""",
+        "CREATE UNIQUE INDEX live_names ON tokens (name) WHERE revoked IS NULL",
+    )
+]
+_PREFIX = "midline_"
+_NAME = re.compile(r"\w[\w.@+ -]{0,63}")
+_LIVE = "SELECT id, name, created FROM tokens WHERE revoked IS NULL"
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    id: int
+    name: str
+    created: float
+
+    @property
+    def user(self) -> str:
+        """By number, so that a name given out again inherits nothing."""
+        return f"token-{self.id}"
+
+
+class Tokens:
+    """Every call reads the file, so another process's changes count at once."""
+
+    def __init__(self) -> None:
+        self.path = home() / "tokens.db"
+        self._connection = open_store(self.path, MIGRATIONS)
+
+    def create(self, name: str) -> str:
+        """The secret, which cannot be had again."""
+        if not _NAME.fullmatch(name) or name.startswith(_PREFIX):
+            raise MidlineError(
+                "A token's name is up to 64 letters, digits, spaces and . _ @ + -, such as laptop."
+            )
+        if secret := self._insert(name, "name = :name AND revoked IS NULL"):
+            return secret
+        raise MidlineError(f"There is a token named {name}. Revoke it, or choose another name.")
+
+    def create_first(self) -> str | None:
+        """None if there has ever been one, so that revoking the last does not mint another."""
+        return self._insert("first", "TRUE")
+
+    def revoke(self, name_or_secret: str) -> None:
+        name = name_or_secret if name_or_secret.isprintable() else ""
+        with explaining_store_errors(self.path), self._connection:
+            done = self._connection.execute(
+                "UPDATE tokens SET revoked = ? WHERE (name = ? OR sha256 = ?) AND revoked IS NULL",
+                (time.time(), name, _digest(name)),
+            )
+        if not done.rowcount:
+            raise MidlineError("There is no such token. `midline token list` shows their names.")
+
+    def live(self) -> list[Token]:
+        with explaining_store_errors(self.path):
+            return [Token(*row) for row in self._connection.execute(f"{_LIVE} ORDER BY id")]
+
+    def find(self, secret: str) -> Token | None:
+        with explaining_store_errors(self.path):
+            rows = self._connection.execute(f"{_LIVE} AND sha256 = ?", (_digest(secret),))
+            return next((Token(*row) for row in rows.fetchall()), None)
+
+    def revoked_among(self, tokens: Collection[Token]) -> set[Token]:
+        return set(tokens).difference(self.live())
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _insert(self, name: str, unless: str) -> str | None:
+        secret = _PREFIX + secrets.token_hex(32)
+        with explaining_store_errors(self.path), self._connection:
+            done = self._connection.execute(
+                "INSERT INTO tokens (name, sha256, created) SELECT :name, :digest, :now"
+                f" WHERE NOT EXISTS (SELECT 1 FROM tokens WHERE {unless})",
+                {"name": name, "digest": _digest(secret), "now": time.time()},
+            )
+        return secret if done.rowcount else None
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
