@@ -74,8 +74,12 @@ class Events:
             await self._run(lambda _: None)
 
     def close(self) -> None:
-        self._thread.submit(lambda: self._connection and self._connection.close())
+        self._thread.submit(self._disconnect)
         self._thread.shutdown(wait=False)
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
 
     async def _run(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
         def run() -> Result:

@@ -5,10 +5,9 @@ import subprocess
 import pytest
 
 from tests.support.lsp import over_socket
-from tests.support.running import serving, wait_for
+from tests.support.running import bearer, serving, wait_for
 from tests.support.servers import fake_upstream
 
-REMOTE = {"X-Forwarded-For": "127.0.0.9"}
 URI = "file:///c%3A/Users/x/checkout/app/main.py"
 
 
@@ -37,10 +36,11 @@ def shared(tmp_path_factory):
 @pytest.mark.parametrize("name", ["shop", "depot", "unknown"])
 def test_the_git_remote_picks_the_repository_or_the_client_is_told(shared, name):
     (server, last_prompt), url = shared, f"https://git.test/acme/{name}"
+    remote = bearer(f"remote {name}") | {"X-Forwarded-For": "127.0.0.9"}
     segments = {"prefix": "import rates\nrates.", "filepath": "app\\main.py", "git_url": url}
-    reply = server.http.post("/v1/completions", json={"segments": segments}, headers=REMOTE)
+    reply = server.http.post("/v1/completions", json={"segments": segments}, headers=remote)
     prompts, told = [last_prompt()], [reply.json()["choices"][0]["notes"]]
-    with over_socket(server, additional_headers=REMOTE) as client:
+    with over_socket(server, additional_headers=remote) as client:
         client.initialize(initializationOptions={"gitUrl": url})
         client.open(URI, segments["prefix"])
         client.suggest(URI, 1, 6)

@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 import time
-from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, closing, contextmanager, suppress
 from itertools import product
 from pathlib import Path
 from tempfile import mkstemp
@@ -29,6 +29,7 @@ from completion.models.sources import Source
 from completion.models.tokenizer import Tokenizer
 from completion.service import Service
 from completion.settings import Settings
+from completion.store.tokens import Tokens
 
 MIDLINE = [sys.executable, "-m", "completion"]
 
@@ -88,6 +89,12 @@ def midline(*arguments, env=None, command=MIDLINE, **options):
     )
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def bearer(name):
+    """The header of a new token."""
+    with closing(Tokens()) as tokens:
+        return {"Authorization": f"Bearer {tokens.create(name)}"}
 
 
 def is_gone(pid):

@@ -99,7 +99,8 @@ def _resources(settings: Settings) -> dict[str, int]:
     """Checked here, as Ray would wait for ever for what the cluster does not have."""
     import ray
 
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    known = ray.nodes()  # type: ignore[no-untyped-call]
+    nodes = [node["Resources"] for node in known if node["Alive"]]
     n_gpus = sum(int(node.get("GPU", 0)) for node in nodes)
     wants_gpu = settings.device in ("cuda", "rocm") or (settings.device != "cpu" and n_gpus > 0)
 

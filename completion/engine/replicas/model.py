@@ -60,7 +60,7 @@ class ReplicatedModel(Model):
             link.n_running -= 1
 
     def describe(self) -> dict[str, Any]:
-        replicas = [
+        replicas: list[dict[str, Any]] = [
             self._status(link).about
             | {"replica": link.name, "host": link.status.host, "pid": link.status.pid}
             | ({} if link.is_up else {"state": "failed"})
