@@ -17,14 +17,14 @@ def peak_with_full_caches(flags: list[str]) -> tuple[int, int]:
     model = plan["models"][0]
     with served(flags):
         pass  # Converts the model if need be, which is not what is measured.
-    with served(flags) as (client, server):
+    with served(flags) as server:
         for slot in range(model["slots"]):
             # Each supported tokenizer gives a repeated " a" a token of its own.
             prompt = f"{slot}" + " a" * (model["context_size"] - 12)
-            client.post(
+            server.http.post(
                 "/v1/completions", json={"prompt": prompt, "max_tokens": 8}
             ).raise_for_status()
-        statuses = (Path(f"/proc/{p.pid}/status").read_text() for p in [server, *server.children()])
+        statuses = (Path(f"/proc/{p.pid}/status").read_text() for p in server.tree())
         peaks = [int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 for status in statuses]
     return plan["memory"][0]["needed_bytes"], sum(peaks)
 

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 from platformdirs import user_cache_path
 
 import completion  # noqa: F401  (switches telemetry off before anything imports a runtime)
-from bench.speed import with_fim_markers
+from bench.timing_models import with_fim_markers
 from tests.support.checkpoints import CONFIGS, write_checkpoint
 from tests.support.running import need
 

@@ -9,7 +9,7 @@ import ml_dtypes
 import numpy as np
 from safetensors.numpy import save_file
 
-from completion.models.graphs import ARCHITECTURES
+from bench.timing_models import tensor_shapes
 
 QWEN_MARKERS = [
     "<|fim_prefix|>",
@@ -63,19 +63,6 @@ CONFIGS = {
 PROBE_TOKENS = np.random.RandomState(7).randint(0, N_TOKENS, 32).tolist()
 
 
-def tensor_shapes(config):
-    network = ARCHITECTURES[config["model_type"]](config)
-    for matrix in network.matrices():
-        heights = network.heads.widths if len(matrix.modules) == 3 else [matrix.n_out]
-        for module, height in zip(matrix.modules, heights, strict=True):
-            yield f"{module}.weight", (height, matrix.n_in)
-            if matrix.bias:
-                yield f"{module}.bias", (height,)
-    for norm in network.norms():
-        for part in ("weight", "bias") if norm.centred else ("weight",):
-            yield f"{norm.name}.{part}", (norm.size,)
-
-
 def _seeded(name, shape, seed):
     # RandomState's stream is frozen, so recorded logits stay valid across numpy releases.
     noise = np.random.RandomState(zlib.crc32(name.encode()) ^ seed).standard_normal(shape)
@@ -90,7 +77,7 @@ def write_checkpoint(folder, config, seed=0, n_shards=1, tokenizer=None):
     (folder / "tokenizer.json").write_text(json.dumps(tokenizer or tiny_tokenizer()))
     settings = {"eos_token": "<|endoftext|>", "chat_template": CHAT_TEMPLATE}
     (folder / "tokenizer_config.json").write_text(json.dumps(settings))
-    shapes, weight_map = list(tensor_shapes(config)), {}
+    shapes, weight_map = list(tensor_shapes(config).items()), {}
     for shard in range(n_shards):
         name = "model.safetensors" if n_shards == 1 else f"model-{shard}-of-{n_shards}.safetensors"
         tensors = {key: _seeded(key, shape, seed) for key, shape in shapes[shard::n_shards]}

@@ -116,7 +116,11 @@ export class Connection {
     try {
       const options: LanguageClientOptions = {
         documentSelector: DOCUMENTS,
-        initializationOptions: { replaceRestOfLine: true, statusUpdates: true, gitUrl: await gitUrl() },
+        initializationOptions: {
+          replaceRestOfLine: true,
+          statusUpdates: true,
+          gitUrl: await gitUrl(),
+        },
         middleware: this.middleware,
         outputChannel: this.log,
         revealOutputChannelOn: RevealOutputChannelOn.Never,

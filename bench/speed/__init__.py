@@ -1,0 +1,1 @@
+"""Midline beside llama-server: `python -m bench.speed --help`."""

@@ -1,0 +1,76 @@
+"""Every speed target in one run. llama-server must be on the path."""
+
+import argparse
+import asyncio
+import subprocess
+from importlib.metadata import packages_distributions, version
+from pathlib import Path
+
+from bench.served import move_to_own_home
+from bench.speed import alone
+from bench.speed.report import HEADINGS
+from bench.speed.side_by_side import SideBySide
+from bench.timing_models import SMOL, qwen_shape, smol_fim
+from bench.typist import library_sources, trace
+from completion import __version__, system
+from completion.devices.host import default_threads
+from completion.models.download import download_model
+
+_AGAINST_THE_PEER = ["throughput", "keystrokes"]
+_ROWS = [*_AGAINST_THE_PEER, "drafts", "overhead", "users", "chat"]
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m bench.speed", description=__doc__)
+    parser.add_argument("--qwen-shape", action="store_true", help="random weights in that shape")
+    parser.add_argument("--rows", nargs="+", choices=_ROWS)
+    parser.add_argument("--keys", type=int, default=300, help="the least length of the trace")
+    parser.add_argument("--runs", type=int, default=5, help="of prefill and decoding")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--threads", type=int, default=default_threads())
+    parser.add_argument("--spm", action="store_true", help="add the peer with --spm-infill")
+    parser.add_argument("--plot", type=Path, default=Path("speed.png"))
+    return parser.parse_args()
+
+
+def describe_machine(threads: int, with_peer: bool) -> None:
+    runtime = version(packages_distributions()["onnxruntime"][0])
+    print(f"{system.processor_name()}, {threads} threads")
+    print(f"Midline {__version__}, ONNX Runtime {runtime}")
+    if with_peer:
+        said = subprocess.getoutput("llama-server --version")
+        print("llama-server", *(line for line in said.splitlines() if "version" in line))
+
+
+async def main() -> None:
+    options = parse_options()
+    rows = options.rows or (_AGAINST_THE_PEER if options.qwen_shape else _ROWS)
+    threads, seed, with_peer = options.threads, options.seed, bool({*rows} & {*_AGAINST_THE_PEER})
+    model = qwen_shape() if options.qwen_shape else smol_fim()
+    real, chat = download_model(SMOL), download_model(f"{SMOL}-Instruct")
+    move_to_own_home()
+    describe_machine(threads, with_peer)
+    if with_peer:
+        both = SideBySide(model, threads)
+        peer_flags = both.best_peer_flags()
+    print(f"\n{model.name}\n\n{HEADINGS}")
+    if "throughput" in rows:
+        both.throughput(peer_flags, options.runs)
+    if "drafts" in rows:
+        alone.drafts(real, chat, threads, seed)
+    if "overhead" in rows:
+        await alone.overhead(model, threads, seed)
+    if "users" in rows:
+        await alone.users(model, threads, seed)
+    if "chat" in rows:
+        await alone.beside_chat(model, chat, threads, seed)
+    if "keystrokes" in rows:
+        keys = trace(library_sources(), options.keys, seed)
+        # Random weights repeat one token, which would flatter drafts.
+        await both.keystrokes(
+            peer_flags[0], keys, not options.qwen_shape, options.spm, options.plot
+        )
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

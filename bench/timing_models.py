@@ -1,0 +1,82 @@
+"""Models whose timings are those of a FIM model, and whose text means nothing."""
+
+import json
+import shutil
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+from safetensors.numpy import save_file
+
+from completion.home import home
+from completion.models.download import download_model
+from completion.models.graphs import ARCHITECTURES
+from completion.models.graphs.network import Config
+from completion.prompt.formats import FORMATS
+
+SMOL = "HuggingFaceTB/SmolLM2-135M"
+_SPARE = ["issue_start", "issue_comment", "issue_closed", "jupyter_start", "jupyter_text"]
+_QWEN_SHAPE = {
+    "model_type": "qwen2",
+    "hidden_size": 896,
+    "intermediate_size": 4864,
+    "num_hidden_layers": 24,
+    "num_attention_heads": 14,
+    "num_key_value_heads": 2,
+    "vocab_size": 151936,
+    "max_position_embeddings": 32768,
+    "rms_norm_eps": 1e-6,
+    "rope_theta": 1e6,
+    "tie_word_embeddings": True,
+}
+
+
+def with_fim_markers(tokenizer_json: str) -> str:
+    for old, new in zip(_SPARE, FORMATS["qwen2.5-coder"].markers, strict=True):
+        tokenizer_json = tokenizer_json.replace(f'"<{old}>"', f'"{new}"')
+    return tokenizer_json
+
+
+def smol_fim() -> Path:
+    """SmolLM2-135M, with spare tokens renamed to Qwen's markers."""
+    original, folder = download_model(SMOL), home() / "bench" / "SmolLM2-135M-FIM"
+    if not (folder / "tokenizer.json").exists():
+        ignored = shutil.ignore_patterns("tokenizer.json")
+        shutil.copytree(original, folder, dirs_exist_ok=True, ignore=ignored)
+        renamed = with_fim_markers((original / "tokenizer.json").read_text(encoding="utf-8"))
+        (folder / "tokenizer.json").write_text(renamed, encoding="utf-8")
+    return folder
+
+
+def qwen_shape() -> Path:
+    """Random weights in Qwen2.5-Coder-0.5B's shape, with the tokenizer of `smol_fim`."""
+    smol, folder = smol_fim(), home() / "bench" / "Qwen2.5-Coder-0.5B-shape"
+    if not (folder / "tokenizer.json").exists():
+        folder.mkdir(exist_ok=True)
+        chance, tensors = np.random.default_rng(0), {}
+        for name, shape in tensor_shapes(_QWEN_SHAPE).items():
+            noise = 0.02 * chance.standard_normal(shape, np.float32)
+            tensors[name] = (noise + name.endswith("norm.weight")).astype(ml_dtypes.bfloat16)
+        # Rows that have no token are computed, but never chosen.
+        n_tokens = json.loads((smol / "config.json").read_text())["vocab_size"]
+        tensors["model.embed_tokens.weight"][n_tokens:] = 0
+        save_file(tensors, folder / "model.safetensors", {"format": "pt"})
+        (folder / "config.json").write_text(json.dumps(_QWEN_SHAPE))
+        for name in ("tokenizer_config.json", "tokenizer.json"):
+            shutil.copy(smol / name, folder)
+    return folder
+
+
+def tensor_shapes(config: Config) -> dict[str, tuple[int, ...]]:
+    network = ARCHITECTURES[config["model_type"]](config)
+    shapes: dict[str, tuple[int, ...]] = {}
+    for matrix in network.matrices():
+        heights = network.heads.widths if len(matrix.modules) == 3 else [matrix.n_out]
+        for module, height in zip(matrix.modules, heights, strict=True):
+            shapes[f"{module}.weight"] = height, matrix.n_in
+            if matrix.bias:
+                shapes[f"{module}.bias"] = (height,)
+    for norm in network.norms():
+        for part in ("weight", "bias") if norm.centred else ("weight",):
+            shapes[f"{norm.name}.{part}"] = (norm.size,)
+    return shapes
