@@ -1,7 +1,6 @@
 """An editor's side of LSP, over the WebSocket."""
 
 import json
-import os.path
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -89,4 +88,4 @@ def _shared_length(first: str, second: str, step: int = 2048) -> int:
     at, end = 0, min(len(first), len(second))
     while at + step < end and first[at : at + step] == second[at : at + step]:
         at += step
-    return at + len(os.path.commonprefix([first[at : at + step], second[at : at + step]]))
+    return next((each for each in range(at, end) if first[each] != second[each]), end)

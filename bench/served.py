@@ -51,7 +51,7 @@ class Served:
 
 
 def move_to_own_home() -> None:
-    """Keeps a benchmark's tokens and usage events out of the user's, and their settings out of it."""
+    """Keeps a benchmark apart from the user's settings, tokens and usage events."""
     os.environ["MIDLINE_HOME"] = str(home() / "bench" / "home")
 
 

@@ -53,7 +53,7 @@ class SideBySide:
             yield peer
 
     def _speeds(self, server: Served, run: int) -> tuple[float, float]:
-        """Tokens a second, as the client sees them: a cold prompt, and decoding after a long one."""
+        """Tokens a second, as a client sees them: a cold prompt, and decoding at depth."""
 
         def timed(length: int, n_predict: int) -> tuple[float, dict[str, int]]:
             tokens = self._tokens[2 * _DEPTH * (run + 1) :][:length]
@@ -151,7 +151,7 @@ class SideBySide:
                 median(getattr(a, f) for a in answers) for f in ("n_computed", "n_prompt")
             )
             notes.append(
-                f"{rival} ({rivals[rival]}): a median of {computed:g} tokens computed of {prompt:g}."
+                f"{rival} {rivals[rival]}: a median of {computed:g} tokens computed of {prompt:g}."
             )
         kinds = Counter(key.kind for keys in trace for key in keys)
         print(f"\nThe trace: {dict(kinds)}.", *notes, sep="\n")
