@@ -8,11 +8,12 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from websockets.sync.server import serve
 
 from tests.editors import vscode
-from tests.editors.tools import HEAD, LINE, assert_completed, program
+from tests.editors.tools import HEAD, LINE, assert_completed
+from tests.support.browser import chromium
 from tests.support.running import serving, wait_for
 from tests.support.servers import HANG, fake_upstream
 
@@ -28,19 +29,8 @@ def extensions(tmp_path_factory):
 
 @pytest.fixture
 def editor(extensions, tmp_path, source):
-    flags = [
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        "--no-proxy-server",
-        # No name resolves, so nothing leaves this machine.
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    ]
-    # Per test, since Playwright's event loop must be gone before any async test runs.
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"), args=flags)
+    with chromium() as browser:
         yield partial(vscode.running, browser, extensions, tmp_path, source)
-        browser.close()
 
 
 def test_suggestions_chat_and_edits_with_the_real_model(editor, local_server, source):

@@ -3,6 +3,8 @@
 import asyncio
 import os
 import re
+import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -38,6 +40,22 @@ def need(condition, what):
     """Skips on a machine that lacks something, except in CI, which must have installed it."""
     if not condition:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def installed(name):
+    found = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    need(found, f"{name}, which `.ci/run` installs")
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return not probe.connect_ex(("127.0.0.1", port))
 
 
 def wait_for(condition, seconds=120):

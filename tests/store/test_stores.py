@@ -1,0 +1,114 @@
+"""What users have stored opens whole, whatever happened to the process that wrote it."""
+
+import hashlib
+import random
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import pytest
+
+from completion.errors import MidlineError
+from completion.store.database import open_store
+from completion.store.events import Event, Events
+from completion.store.tokens import Tokens
+
+DAY = 86400
+# As first released. They must always open.
+TOKENS_1 = """
+CREATE TABLE tokens (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL,
+    sha256 TEXT NOT NULL UNIQUE, created REAL NOT NULL, revoked REAL);
+CREATE UNIQUE INDEX live_names ON tokens (name) WHERE revoked IS NULL;
+INSERT INTO tokens VALUES (1, 'old', '{old}', 1.5, 2.5), (2, 'laptop', '{live}', 3.5, NULL);
+PRAGMA user_version = 1;
+"""
+USAGE_1 = """
+CREATE TABLE events (time REAL NOT NULL,
+    kind TEXT NOT NULL CHECK (kind IN ('shown', 'accepted', 'dismissed')),
+    suggestion TEXT NOT NULL, user TEXT NOT NULL, language TEXT NOT NULL, model TEXT NOT NULL,
+    UNIQUE (user, suggestion, kind));
+CREATE INDEX events_by_time ON events (time, language, kind);
+INSERT INTO events VALUES ({recent}, 'shown', 'a', 'local', 'go', 'm'),
+    ({recent}, 'accepted', 'a', 'local', 'go', 'm'), ({old}, 'shown', 'b', 'local', 'c', 'm');
+PRAGMA user_version = 1;
+"""
+
+
+def run_sql(path, script):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+
+
+def rows(path, query):
+    with closing(sqlite3.connect(path)) as connection:
+        return connection.execute(query).fetchall()
+
+
+def test_version_1_tokens_open(home):
+    hashes = {name: hashlib.sha256(name.encode()).hexdigest() for name in ("old", "live")}
+    run_sql(home / "tokens.db", TOKENS_1.format(**hashes))
+    with closing(Tokens()) as tokens:
+        assert (tokens.find("live").user, tokens.find("old")) == ("token-2", None)
+        assert tokens.find(tokens.create("old")).user == "token-3"
+
+
+@pytest.mark.parametrize(("days", "n_left"), [(90, 3), (30, 2), (0, 0)])
+async def test_version_1_events_open_and_are_kept_as_long_as_asked(home, days, n_left):
+    ages = {"recent": time.time() - DAY, "old": time.time() - 60 * DAY}
+    run_sql(home / "usage.db", USAGE_1.format(**ages))
+    with closing(Events(days * DAY)) as events:
+        await events.prune()
+        assert rows(home / "usage.db", "SELECT count(*) FROM events") == [(n_left,)]
+        assert (await events.counts(0)).get("go") == ({"shown": 1, "accepted": 1} if days else None)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+async def test_an_accepted_suggestion_is_never_also_dismissed(home, order):
+    with closing(Events(DAY)) as events:
+        for kind in ["shown", "shown", "dismissed", "accepted"][::order]:
+            await events.add(Event(kind, "id", "local", "go", "m"))
+        assert await events.counts(0) == {"go": {"shown": 1, "accepted": 1}}
+
+
+def test_a_migration_happens_wholly_or_not_at_all(tmp_path):
+    path, first = tmp_path / "a.db", ["CREATE TABLE t (a)", "INSERT INTO t VALUES (1)"]
+    second = ["ALTER TABLE t ADD COLUMN b DEFAULT 2"]
+    open_store(path, [first]).close()
+    with pytest.raises(MidlineError):
+        open_store(path, [first, second, ["DELETE FROM missing"]])
+    assert rows(path, "SELECT * FROM t") == [(1,)]
+    open_store(path, [first, second]).close()
+    assert rows(path, "SELECT * FROM t") == [(1, 2)]
+    with pytest.raises(MidlineError, match="Upgrade Midline"):
+        open_store(path, [first])
+
+
+def test_a_damaged_store_is_explained_and_left_as_it_is(home):
+    (home / "tokens.db").write_bytes(damage := b"not a database" * 100)
+    with pytest.raises(MidlineError, match=r"is damaged.*backup"):
+        Tokens()
+    assert (home / "tokens.db").read_bytes() == damage
+
+
+def test_a_kill_while_writing_loses_no_token_that_was_given_out(home):
+    code = """
+import uuid
+from completion.store.tokens import Tokens
+while True:
+    print(Tokens().create(uuid.uuid4().hex), flush=True)
+"""
+    chance, given = random.Random(0), []
+    for _ in range(4):
+        writers = [
+            subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True)
+            for _ in range(2)
+        ]
+        for writer in writers:
+            given += [writer.stdout.readline() for _ in range(chance.randint(1, 20))]
+            writer.kill()
+            given += [line for line in writer.stdout if line.endswith("\n")]
+            writer.communicate()
+    with closing(Tokens()) as tokens:
+        assert all(tokens.find(secret.strip()) for secret in given)

@@ -1,0 +1,63 @@
+"""The page at `/`, in a real browser, with the real model."""
+
+from playwright.sync_api import expect
+
+from tests.support.browser import chromium
+from tests.support.running import bearer, serving
+
+HIDE = """hidden => {
+    Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
+}"""
+
+
+def test_it_shows_the_truth_explains_a_suggestion_and_rests_while_hidden(smol, tmp_path):
+    (tmp_path / "shipping.py").write_text("def tariff_for_parcel(weight, zone): ...\n")
+    (tmp_path / "shop.py").write_text("import shipping\n")
+    user = bearer("dashboard")
+    flags = "--model", smol, "--chat-model", "none", "--device", "cpu", "--repo", tmp_path
+    with serving(*flags, "--auth", "required") as server, chromium() as browser:
+        page, asked, errors = browser.new_page(), [], []
+        page.on("request", lambda request: asked.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.clock.install()
+        page.goto(server.url)
+        expect(page.locator("#status")).to_have_text("locked")
+        page.fill("#token", "wrong")
+        page.click("#sign-in button")
+        expect(page.locator("#refusal")).to_contain_text("unknown or was revoked")
+        page.fill("#token", user["Authorization"].split()[1])
+        page.click("#sign-in button")
+
+        def shows(name, text):
+            expect(page.locator(name)).to_contain_text(text, timeout=60_000)
+
+        shows("#models", "on CPUExecutionProvider")
+        shows("#plan", "MiB")
+        shows("#indexes", "up to date")
+        page.fill("#path", "shop.py")
+        page.fill("#code", 'import shipping\nlabel = "<img src=x>"\ntariff = shipping.')
+        page.press("#code", "Control+Enter")
+        shows(".suggestion mark", "tariff_for_parcel(")
+        shows(".prompt", "def tariff_for_parcel(weight, zone)")
+        shows(".prompt", "<img src=x>")
+        shows("#latency", "First token: median")
+        shows("#reuse", "of prompt tokens were cached")
+        for kind, name in [("view", "a"), ("view", "b"), ("select", "a")]:
+            body = {"type": kind, "completion_id": f"cmpl-rust-{name}"}
+            server.http.post("/v1/events", json=body, headers=user)
+        shows("#acceptance", "50% (1 of 2)")
+
+        page.evaluate(HIDE, True)
+        page.clock.run_for(60_000)
+        n_asked = len(asked)
+        page.clock.run_for(60_000)
+        assert len(asked) == n_asked
+        with page.expect_request("**/dashboard.json"):
+            page.evaluate(HIDE, False)
+
+        server.process.terminate()
+        shows("#status", "unreachable")
+        expect(page.locator("main")).to_be_hidden()
+        assert all(url.startswith(server.url) for url in asked)
+        assert (errors, page.locator("img").count()) == ([], 0)
