@@ -27,7 +27,7 @@ def peer(smol_chat, tmp_path_factory):
 @pytest.fixture
 async def service(peer):
     url, keys = f"{peer.url}/v1", {"upstream_key": "sesame", "chat_upstream_key": "sesame"}
-    async with service_for(url, chat_model=url, model_format="prefix", **keys) as started:
+    async with service_for(url, chat_model=url, model_format="prefix-only", **keys) as started:
         yield started
 
 

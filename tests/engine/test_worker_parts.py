@@ -9,16 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from completion.devices import PROVIDERS
-from completion.engine.priority import Priority
 from completion.engine.stop_strings import StopStrings
 from completion.engine.worker.healing import Healer, Vocabulary
-from completion.engine.worker.hosted import Hosted
-from completion.engine.worker.loops import HOPELESS, LoopMeter
+from completion.engine.worker.loops import LoopMeter
 from completion.engine.worker.sampling import Sampler
-from completion.engine.worker.scheduler import Scheduler
 from completion.engine.worker.speed import SpeedWatch
-from completion.models.graph_cache import ensure_graph
-from completion.models.tokenizer import Tokenizer
 from completion.models.variant import Variant
 from tests.support.running import runner_for
 
@@ -41,80 +36,6 @@ def test_slots_decoded_together_equal_each_alone(tiny, captured):
         np.testing.assert_allclose([first, last], [alone[0][step], alone[2][step]], atol=1e-4)
     # The idle slot between them was in the batch, and is unharmed.
     np.testing.assert_allclose(runner.extend(1, 3, [1, 2], 2), alone[1], atol=1e-4)
-
-
-@pytest.fixture
-def scheduler(tiny):
-    tokenizer, sent = Tokenizer(tiny), []
-    spec = {"graph": ensure_graph(tiny, Variant(None), tokenizer), "plain": False, "threads": 1}
-    spec |= {"n_slots": 2, "parallelism": 1, "context_size": 1024, "markers": []}
-    spec |= {"vocabulary": [raw.decode("latin-1") for raw in tokenizer.token_bytes]}
-    spec |= {"weights_bytes": 1, "token_bytes": 1, "has_vram": False}
-    made = Scheduler(sent.append)
-    made.sent, made.models = (
-        sent,
-        {name: Hosted(PROVIDERS["cpu"], spec) for name in ("code", "chat")},
-    )
-    return made
-
-
-def request(number, tokens, model="code", **changes):
-    priority = Priority.CHAT if model == "chat" else Priority.COMPLETION
-    fixed = {"user": "u", "n_healed": 0, "max_tokens": 3, "stop_ids": [], "sampling": {}}
-    fixed |= {"drafts": False, "hints": []}
-    return {"id": number, "model": model, "tokens": tokens, "priority": priority, **fixed} | changes
-
-
-def finish(scheduler):
-    while not scheduler.idle:
-        scheduler.step()
-    return {message["id"]: message for message in scheduler.sent if message["event"] == "done"}
-
-
-def test_a_cancelled_request_keeps_the_chunks_it_finished(scheduler):
-    prompt = [number % 200 for number in range(600)]
-    scheduler.add(request(1, prompt))
-    scheduler.step()
-    scheduler.step()
-    scheduler.cancel(1)
-    assert scheduler.idle
-    scheduler.add(request(2, [*prompt, 5]))
-    assert finish(scheduler)[2]["usage"]["cached_tokens"] == 2 * PROVIDERS["cpu"].chunk
-
-
-def test_a_request_cancelled_in_the_queue_never_starts(scheduler):
-    scheduler.add(request(1, [1, 2]))
-    scheduler.add(request(2, [3, 4]))
-    scheduler.step()
-    scheduler.cancel(2)
-    assert finish(scheduler)[2]["usage"]["prefilled_tokens"] == 0
-    assert scheduler.n_model_calls == 3
-
-
-@pytest.mark.parametrize("chat_length", [2, 500], ids=["between steps", "between chunks"])
-def test_chat_takes_no_step_while_a_completion_waits(scheduler, chat_length):
-    scheduler.add(request(1, [9] * chat_length, "chat"))
-    scheduler.step()
-    scheduler.sent.clear()
-    scheduler.add(request(2, [1, 2]))
-    assert list(finish(scheduler)) == [2, 1]
-    assert [message.get("id") for message in scheduler.sent[:4]] == [2] * 4
-
-
-def test_a_stop_token_ends_the_text_unsent(scheduler):
-    scheduler.add(request(1, [1, 2]))
-    finish(scheduler)
-    tokens = [message["token"] for message in scheduler.sent[:3]]
-    scheduler.add(request(2, [1, 2], stop_ids=[tokens[2]]))
-    done = finish(scheduler)[2]
-    assert (done["reason"], done["usage"]["generated_tokens"]) == ("stop", tokens.index(tokens[2]))
-
-
-def test_an_endless_loop_on_a_healthy_device_is_cut_off(scheduler, monkeypatch):
-    monkeypatch.setattr(Sampler, "pick", lambda self, scores: 65)
-    scheduler.add(request(1, [1, 2], max_tokens=900))
-    done = finish(scheduler)[1]
-    assert (done["reason"], done["usage"]["generated_tokens"]) == ("repetition", HOPELESS + 1)
 
 
 def test_the_loop_meter_ignores_rows_that_only_look_alike():

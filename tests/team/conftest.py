@@ -13,10 +13,12 @@ def scripted_with(home):
 
     @contextmanager
     def start(*flags):
-        with fake_upstream() as upstream:
-            with serving("--model", upstream.url, "--chat-model", upstream.url, *flags) as server:
-                server.upstream = upstream
-                yield server
+        with (
+            fake_upstream() as upstream,
+            serving("--model", upstream.url, "--chat-model", upstream.url, *flags) as server,
+        ):
+            server.upstream = upstream
+            yield server
 
     return start
 

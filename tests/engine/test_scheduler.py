@@ -1,0 +1,96 @@
+"""Whose turn it is on the device."""
+
+import pytest
+
+from completion.devices import PROVIDERS
+from completion.engine.priority import Priority
+from completion.engine.worker.loops import HOPELESS
+from completion.engine.worker.sampling import Sampler
+from tests.support.scheduling import finish, request, written
+
+
+def test_a_cancelled_request_keeps_the_chunks_it_finished(scheduler):
+    prompt = [number % 200 for number in range(600)]
+    scheduler.add(request(1, prompt))
+    scheduler.step()
+    scheduler.step()
+    scheduler.cancel(1)
+    assert scheduler.idle
+    scheduler.add(request(2, [*prompt, 5]))
+    assert finish(scheduler)[2]["usage"]["cached_tokens"] == 2 * PROVIDERS["cpu"].chunk
+
+
+def test_a_request_cancelled_in_the_queue_never_starts(scheduler):
+    scheduler.add(request(1, [1, 2]))
+    scheduler.add(request(2, [3, 4]))
+    scheduler.step()
+    scheduler.cancel(2)
+    assert finish(scheduler)[2]["usage"]["prefilled_tokens"] == 0
+    assert scheduler.n_model_calls == 3
+
+
+@pytest.mark.parametrize("chat_length", [2, 500], ids=["between steps", "between chunks"])
+def test_chat_takes_no_step_while_a_completion_waits(scheduler, chat_length):
+    scheduler.add(request(1, [9] * chat_length, "chat"))
+    scheduler.step()
+    scheduler.sent.clear()
+    scheduler.add(request(2, [1, 2]))
+    assert list(finish(scheduler)) == [2, 1]
+    assert [message.get("id") for message in scheduler.sent[:4]] == [2] * 4
+
+
+def test_a_stop_token_ends_the_text_unsent(scheduler):
+    scheduler.add(request(1, [1, 2]))
+    finish(scheduler)
+    tokens = [message["token"] for message in scheduler.sent[:3]]
+    scheduler.add(request(2, [1, 2], stop_ids=[tokens[2]]))
+    done = finish(scheduler)[2]
+    assert (done["reason"], done["usage"]["generated_tokens"]) == ("stop", tokens.index(tokens[2]))
+
+
+def test_an_endless_loop_on_a_healthy_device_is_cut_off(scheduler, monkeypatch):
+    monkeypatch.setattr(Sampler, "pick", lambda self, scores: 65)
+    scheduler.add(request(1, [1, 2], max_tokens=900))
+    done = finish(scheduler)[1]
+    assert (done["reason"], done["usage"]["generated_tokens"]) == ("repetition", HOPELESS + 1)
+
+
+def test_every_users_first_request_comes_before_anyones_second(scheduler):
+    for number, user in enumerate("aaab"):
+        scheduler.add(request(number, [number, 2], user=user))
+    assert list(finish(scheduler)).index(3) <= 2
+
+
+def test_a_keystroke_does_not_wait_for_anothers_long_prompt(scheduler_with):
+    scheduler = scheduler_with(2)
+    scheduler.add(request(1, [number % 200 for number in range(1000)], user="a"))
+    scheduler.step()
+    scheduler.add(request(2, [1, 2], user="b"))
+    assert list(finish(scheduler)) == [2, 1]
+
+
+def test_a_team_that_never_pauses_does_not_starve_chat(scheduler_with):
+    scheduler = scheduler_with(2)
+    scheduler.add(request(0, [1, 2], "chat"))
+    for number in range(1, 80):
+        scheduler.add(request(number, [number, 2], user=str(number)))
+    assert 5 < list(finish(scheduler)).index(0) < 50
+
+
+def test_a_keystroke_cuts_a_pass_of_chat_short_and_loses_nothing(scheduler, monkeypatch):
+    prompt, runner = list(range(5, 100)), scheduler.models["chat"].runner
+    scheduler.add(request(1, prompt, "chat", user="undisturbed"))
+    finish(scheduler)
+    n_calls, extend = scheduler.n_model_calls, runner.extend
+
+    def extend_as_a_key_arrives(*arguments):
+        monkeypatch.undo()
+        scheduler.interrupter.arrived(Priority.COMPLETION)
+        return extend(*arguments)
+
+    scheduler.add(request(2, prompt, "chat"))
+    scheduler.step()
+    monkeypatch.setattr(runner, "extend", extend_as_a_key_arrives)
+    finish(scheduler)
+    assert written(scheduler, 2) == written(scheduler, 1)
+    assert scheduler.n_model_calls == 2 * n_calls + 1

@@ -1,0 +1,75 @@
+"""Work done ahead of a key: it pays off, and it ends."""
+
+import asyncio
+from dataclasses import replace
+
+import pytest
+
+from bench.typist import keystrokes
+from completion.engine.model import Usage
+from completion.suggest.enter import after_enter
+from completion.suggest.pace import Pace
+from completion.suggest.request import SuggestRequest
+from tests.support.lsp import over_socket, place
+from tests.support.running import eventually, service_for, serving, wait_for
+
+
+def test_a_cursor_move_warms_the_prompt_for_the_first_key(tiny_fim, real_sources):
+    uri, flags = "file:///a.py", ["--model", tiny_fim, "--chat-model", "none", "--max-tokens", 2]
+    with serving(*flags) as server, over_socket(server) as client:
+
+        def prefilled_at(line):
+            params = place(uri, line, 0) | {"partialResultToken": line}
+            client.request("midline/streamInlineCompletion", params)
+            return client.heard[-1]["params"]["value"]["usage"]["prefilled_tokens"]
+
+        client.initialize()
+        client.open(uri, real_sources[0])
+        client.notify("midline/cursor", place(uri, 1000, 0))
+        wait_for(lambda: 'work="warming"' in server.http.get("/metrics").text)
+        assert prefilled_at(1000) <= 8
+        assert prefilled_at(2000) > 200
+
+
+async def test_the_line_after_an_accepted_suggestion_is_ready_before_enter(smol):
+    prefix = "red = 1\ngreen = 2\nblue = 3\nprint(red)\nprint(gr"
+    request = SuggestRequest(prefix, "\n", whole=True, location="a.py")
+    async with service_for(smol, confidence=0) as service:
+        suggester = service.suggester
+        taken = replace(request, prefix=prefix + (await suggester.suggest(request)).text)
+        await suggester.suggest(taken)
+        await eventually(lambda: not suggester.busy)
+        following = await suggester.suggest(replace(taken, prefix=f"{taken.prefix}\n"))
+    assert (following.text, following.from_memory) == ("print(blue)", True)
+
+
+async def test_background_work_ends_when_typing_does(tiny_fim, real_sources):
+    async with service_for(tiny_fim, max_tokens=2) as service:
+        suggester = service.suggester
+        for prefix, suffix in keystrokes(real_sources[0], 3, seed=0):
+            request = SuggestRequest(prefix, suffix, whole=True, location="a.py")
+            suggester.expect(request)
+            await suggester.suggest(request)
+        await eventually(lambda: not suggester.busy)
+        done = await suggester.model.supervisor.ask({"op": "ping"})
+        await asyncio.sleep(1)
+        later = await suggester.model.supervisor.ask({"op": "ping"})
+        assert (later["n_model_calls"], suggester.busy) == (done["n_model_calls"], False)
+
+
+@pytest.mark.parametrize(
+    ("prefix", "added"),
+    [("\tx = 1", "\n\t"), ("if a:\n  if b:", "\n    "), ("f(", "\n    "), ("a\n  ", None)],
+)
+def test_enter_indents_as_editors_do(prefix, added):
+    following = after_enter(SuggestRequest(prefix, "\n"))
+    assert (following and following.prefix) == (added and prefix + added)
+
+
+@pytest.mark.parametrize(("first_token_ms", "is_held"), [(30, False), (500, True)])
+def test_only_a_typist_who_outruns_the_model_is_held_back(first_token_ms, is_held):
+    pace = Pace()
+    for _ in range(10):
+        pace.answered("u", Usage(prefilled_tokens=2, prefill_ms=first_token_ms))
+    delays = [pace.delay("u", now) for now in (0, 0.1, 0.2, 5)]
+    assert [0 < delay <= 0.3 for delay in delays] == [False, is_held, is_held, False]
