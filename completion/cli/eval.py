@@ -34,6 +34,9 @@ def eval(
     ] = None,
     seed: Annotated[int, typer.Option(help="Chooses the tasks.")] = 0,
     cut: Annotated[Cut, typer.Option(help="Where in a line the cursor goes.")] = Cut.anywhere,
+    held: Annotated[
+        int, typer.Option(min=0, help="Use the prompt of someone who typed this many lines.")
+    ] = 0,
     fit: Annotated[
         bool, typer.Option("--fit", help="Fit and save the confidence threshold.")
     ] = False,
@@ -56,7 +59,7 @@ def eval(
             if path.expanduser().is_dir() and suggester.budget.repo:
                 await in_thread(lambda: service.repositories.index(path.expanduser().resolve()))
             try:
-                outcomes = await evaluate(suggester, chosen, bars.show)
+                outcomes = await evaluate(suggester, chosen, bars.show, held)
             finally:
                 bars.keep_only(set())
         threshold = fit_threshold(outcomes) if fit else None

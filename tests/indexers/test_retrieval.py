@@ -404,3 +404,30 @@ def test_go_methods_are_found_among_many_types_of_one_name(project):
     project.index(files | {"p79/m.go": "package p\nfunc (c *Client) Dial() {}\n"})
     context = project.ask("p79/main.go", "package p\nfunc run(c *Client) {\n\tc.$0\n}")
     assert urgent(context)["p79/m.go"] == "func (c *Client) Dial()"
+
+
+def test_a_use_of_the_likely_definition_is_shown_and_an_import_of_it_is_not(project):
+    padding = "".join(f"step_{n}()\n" for n in range(30))
+    context = project.check(f"""
+        //- prices.py
+        def net_price(gross, rate): pass
+        //- report.py
+        from prices import net_price
+        {padding.replace(chr(10), chr(10) + " " * 8)}
+        shown = net_price(amount, rate=LOCAL_RATE)
+        //- main.py
+        from prices import net_price
+        amount = 3
+        cost = $0
+    """)
+    uses = [each.text for each in context.snippets if "net_price" in each.reason]
+    assert any("net_price(amount, rate=LOCAL_RATE)" in text for text in uses)
+    assert not any("import" in text for text in uses)
+
+
+def test_the_open_file_is_quoted_only_where_the_prompt_does_not_reach(project):
+    padding = "".join(f"step {n}\n" for n in range(40))
+    text = f"open_tunnel remote_host\nwait_for_port 5432\n{padding}open_tunnel remote_host\n$0"
+    project.index({"run.sh": text.replace("5432", "1111")})
+    assert "5432" in text_of(project.ask("run.sh", text, window_start=text.index("step 30")))
+    assert text_of(project.ask("run.sh", text, window_start=0, window_end=len(text))) == ""
