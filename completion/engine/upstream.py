@@ -44,6 +44,8 @@ class UpstreamModel(Model):
             base_url=base,
             headers={"Authorization": f"Bearer {key}"} if key else None,
             timeout=timeout,
+            # The queue is the limit. A wait for the pool would be blamed on the upstream.
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=32),
             trust_env=not is_loopback(host),
         )
 

@@ -19,7 +19,8 @@ async def attempt(suggester: Suggester, task: Task, heal: bool = True, held: int
         task.prefix, task.suffix, True, task.location, task.language, manual=not held, heal=heal
     )
     if held:
-        await suggester.frames.anchored(replace(request, prefix=_at_line_start(task.prefix, held)))
+        prefix, suffix = _at_line_start(task.prefix, held), with_lf(task.suffix)
+        await suggester.frames.anchored(replace(request, prefix=prefix, suffix=suffix))
     # With no gate, any threshold can be applied afterwards.
     threshold, suggester.threshold = suggester.threshold, 0.0
     started = time.perf_counter()

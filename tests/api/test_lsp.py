@@ -11,7 +11,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from completion.api.lsp.documents import Document
 from completion.api.lsp.protocol import Server
 from tests.support.lsp import INLINE, bridge, over_socket, place, position
-from tests.support.running import is_gone, wait_for
+from tests.support.running import bearer, is_gone, wait_for
 from tests.support.servers import HANG
 
 URI = "file:///project/a.py"
@@ -93,7 +93,7 @@ def test_a_suggestion_goes_on_from_the_highlighted_entry(scripted, editor):
     editor.edit(URI, (0, 4), (0, 4), "ro")
     selected = {"range": {"start": position(0, 4), "end": position(0, 6)}, "text": "round"}
     (item,) = editor.suggest(URI, 0, 6, selectedCompletionInfo=selected)
-    assert item == {"insertText": "round(1)", "range": selected["range"]}
+    assert (item["insertText"], item["range"]) == ("round(1)", selected["range"])
     assert "a = round<fim_suffix>" in scripted.upstream.requests[0][1]["prompt"]
 
 
@@ -196,7 +196,7 @@ def test_web_pages_cannot_open_the_socket(scripted):
 @pytest.mark.parametrize("proxied", [False, True])
 def test_only_a_local_editors_workspace_gives_context(scripted, tmp_path, proxied):
     (tmp_path / "rates.py").write_text("def tariff_for(weight):\n    return weight\n")
-    headers = {"X-Forwarded-For": "127.0.0.9"} if proxied else {}
+    headers = bearer("proxied editor") | {"X-Forwarded-For": "127.0.0.9"} if proxied else {}
     with over_socket(scripted, additional_headers=headers) as client:
         client.initialize(workspaceFolders=[{"uri": tmp_path.as_uri(), "name": "shop"}])
         client.open(uri := (tmp_path / "shop.py").as_uri(), "import rates\nrates.")

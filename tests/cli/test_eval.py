@@ -3,9 +3,11 @@ import json
 
 import pytest
 
+from completion.evaluation.run import attempt
 from completion.evaluation.scoring import Outcome, edit_distance, fit_threshold, summarise
-from completion.evaluation.tasks import tasks_from
-from tests.support.running import midline
+from completion.evaluation.tasks import Task, tasks_from
+from completion.models.tokenizer import spelt_out
+from tests.support.running import midline, service_for
 from tests.support.servers import fake_upstream
 
 
@@ -72,3 +74,13 @@ def test_the_gate_is_scored_and_fitted():
 def test_unusable_paths_are_explained(tmp_path, name, message):
     (tmp_path / "a.txt").write_text("hello")
     assert message in midline("eval", tmp_path / name).stderr
+
+
+async def test_held_measures_the_prompt_of_someone_who_typed_the_lines_above(tiny_fim):
+    task, prompts = Task("a = 1\r\nif a:\r\n    b = 2\r\n    c = ", "\r\n", "3", "a.py"), []
+    async with service_for(tiny_fim, max_tokens=1) as service:
+        service.suggester.listeners.append(lambda _, made, __: prompts.append(made.prompt))
+        for held in (0, 2, 9):
+            await attempt(service.suggester, task, held=held)
+    typed = [spelt_out(prompt).rpartition("<|fim_middle|>")[2] for prompt in prompts]
+    assert typed == ["    c = ", "    b = 2\n    c = ", task.prefix.replace("\r", "")]

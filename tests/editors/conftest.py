@@ -1,7 +1,8 @@
 import json
 import os
+import sqlite3
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
@@ -30,6 +31,13 @@ class LocalServer:
     @property
     def pid(self):
         return json.loads(self._record.read_text())["pid"]
+
+    def n_accepted(self):
+        if not (path := self._record.with_name("usage.db")).exists():
+            return 0
+        with closing(sqlite3.connect(path)) as store, suppress(sqlite3.OperationalError):
+            return store.execute("SELECT count(*) FROM events WHERE kind='accepted'").fetchone()[0]
+        return 0
 
     def kill(self):
         with suppress(FileNotFoundError, psutil.NoSuchProcess):

@@ -41,14 +41,16 @@ def test_the_templates_command_serves_a_client_like_lsp4ij(local_server, source)
         wait_for(lambda: client.request("midline/status")["result"]["status"] == "ready")
         # The IDE holds every file with LF, closes brackets, and always says "automatic".
         client.open(uri := source.as_uri(), SOURCE.replace("\r\n", "\n"), language)
-        column = len(LINE.encode("utf-16-le")) // 2
+        n_before, column = local_server.n_accepted(), len(LINE.encode("utf-16-le")) // 2
         client.edit(uri, (6, column), (6, column), "abs(fib)")
         (item,) = client.suggest(uri, 6, column + len("abs(fib"))
         # It would step over a range, insert a snippet literally and ignore a command.
         assert item["range"]["start"] == item["range"]["end"]
         assert item["insertText"].startswith("onacci(")
-        assert "command" not in item
         assert (item["insertText"] + ")").count(")") == item["insertText"].count("(") + 1
+        at = (6, item["range"]["end"]["character"])
+        client.edit(uri, at, at, item["insertText"])
+        wait_for(lambda: local_server.n_accepted() > n_before)
         client.request("shutdown")
         client.notify("exit")
         assert process.wait(60) == 0

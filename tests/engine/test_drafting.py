@@ -9,9 +9,7 @@ from tests.support.running import generate, service_for
 from tests.support.scheduling import finish, request, written
 
 
-@pytest.mark.parametrize(
-    "sampling", [{}, {"temperature": 0.8, "seed": 1}], ids=["greedy", "seeded"]
-)
+@pytest.mark.parametrize("sampling", [{}, {"temperature": 0.8, "seed": 1}])
 def test_right_wrong_and_half_right_drafts_give_the_same_tokens(scheduler, sampling):
     chance, n_passes = random.Random(0), [0, 0]
     for number in range(0, 60, 2):
@@ -55,7 +53,8 @@ def test_the_length_follows_what_drafts_cost_and_how_often_they_hold():
         odds = Odds()
         for _ in range(200):
             odds.timed(0, 1.0)
-            odds.timed(4, 1 + 4 * cost_a_token)
+            length = odds.best_length(3, 15)
+            odds.timed(length, 1 + length * cost_a_token)
             for n_matched in range(1, 9):
                 odds.saw(n_matched, hold)
         return odds.best_length(3, 15)

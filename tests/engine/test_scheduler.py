@@ -36,7 +36,7 @@ def test_chat_takes_no_step_while_a_completion_waits(scheduler, chat_length):
     scheduler.sent.clear()
     scheduler.add(request(2, [1, 2]))
     assert list(finish(scheduler)) == [2, 1]
-    assert [message.get("id") for message in scheduler.sent[:4]] == [2] * 4
+    assert [message["id"] for message in scheduler.sent if "id" in message][:4] == [2] * 4
 
 
 def test_a_stop_token_ends_the_text_unsent(scheduler):
@@ -58,7 +58,7 @@ def test_an_endless_loop_on_a_healthy_device_is_cut_off(scheduler, monkeypatch):
 def test_every_users_first_request_comes_before_anyones_second(scheduler):
     for number, user in enumerate("aaab"):
         scheduler.add(request(number, [number, 2], user=user))
-    assert list(finish(scheduler)).index(3) <= 2
+    assert list(finish(scheduler)) == [0, 3, 1, 2]
 
 
 def test_a_keystroke_does_not_wait_for_anothers_long_prompt(scheduler_with):

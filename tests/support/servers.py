@@ -23,9 +23,13 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(body)
 
 
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+
 @contextmanager
 def _running(handler, **state):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
+    server = _Server(("127.0.0.1", 0), handler)
     vars(server).update(state, url=f"http://127.0.0.1:{server.server_port}", requests=[])
     server.handle_error = lambda *arguments: None
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()

@@ -12,11 +12,11 @@ _ACCEPTED = "midline.accepted"
 
 
 class Acceptance:
-    """An editor runs an item's command when it is accepted. Any other was dismissed."""
+    """An item was accepted if its command is run or its text inserted. Others were dismissed."""
 
     def __init__(self, server: Server, monitor: Monitor, user: str) -> None:
         self._monitor, self._user = monitor, user
-        self._showing = ""
+        self._showing = self._text = ""
 
         @server.command(_ACCEPTED)
         async def accepted(*arguments: Any) -> None:
@@ -26,8 +26,14 @@ class Acceptance:
             except MidlineError as error:
                 raise request_failed(error) from error
 
-    def offered(self, suggestion_id: str) -> types.Command:
+    def changed(self, params: types.DidChangeTextDocumentParams) -> None:
+        """LSP4IJ, for one, never runs the command."""
+        if len(self._text) > 1 and any(each.text == self._text for each in params.content_changes):
+            self._monitor.record_soon("accepted", self._showing, self._user)
+
+    def offered(self, suggestion_id: str, text: str) -> types.Command:
         """Empty for no suggestion. One that is being typed along keeps its id, and counts once."""
+        self._text = text
         if suggestion_id != self._showing:
             if self._showing:
                 self._monitor.record_soon("dismissed", self._showing, self._user)

@@ -30,7 +30,7 @@ _SHORT_FILE_CHARS_A_TOKEN = 4
 class InlineCompletions:
     def __init__(self, server: Server, service: Service, caller: Caller) -> None:
         self._server, self._service, self._caller = server, service, caller
-        self._acceptance = Acceptance(server, service.monitor, caller.user)
+        self.acceptance = Acceptance(server, service.monitor, caller.user)
         self._can_replace = False
         self._git_url: str | None = None
         self._told: set[str] = set()
@@ -111,7 +111,8 @@ class InlineCompletions:
         except MidlineError as error:
             raise request_failed(error) from error
         offered = [made for made in offered if made.text]
-        on_accept = self._acceptance.offered(offered[0].id if offered else "")
+        first = offered[0] if offered else Suggestion()
+        on_accept = self.acceptance.offered(first.id, first.text)
         return types.InlineCompletionList([item(made) for made in offered])
 
     def _request(self, uri: str, document: Document, prefix: str, suffix: str) -> SuggestRequest:

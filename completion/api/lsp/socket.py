@@ -100,6 +100,7 @@ def _add_features(
 
     @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
     def changed(params: types.DidChangeTextDocumentParams) -> None:
+        completions.acceptance.changed(params)
         completions.outdate(params.text_document.uri)
         assistance.outdate(params.text_document.uri)
 

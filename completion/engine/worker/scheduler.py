@@ -1,7 +1,6 @@
 """Deciding what the device does next: one prefill chunk or one decoding step at a time."""
 
 import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -30,6 +29,8 @@ class Scheduler:
         self.models: dict[str, Hosted] = {}
         self._sequences: list[Sequence] = []
         self._clock = count(1)
+        # The latest round of requests to have begun, at each priority.
+        self._round: dict[int, int] = dict.fromkeys(Priority, 0)
         self._decoded_last = False
         self._n_chat_passed_over, self._turn_seconds = 0, 0.0
         self.interrupter = Interrupter()
@@ -41,7 +42,12 @@ class Scheduler:
 
     def add(self, request: Message) -> None:
         if hosted := self.models.get(request["model"]):
-            self._sequences.append(Sequence(request, hosted.vocabulary, hosted.odds))
+            sequence = Sequence(request, hosted.vocabulary, hosted.odds)
+            # Every user's first request comes before anyone's second.
+            own = (e for e in self._sequences if e.user == sequence.user)
+            rounds = (each.round for each in own if each.priority == sequence.priority)
+            sequence.round = 1 + max(rounds, default=self._round[sequence.priority])
+            self._sequences.append(sequence)
         else:
             self._send({"id": request["id"], "event": "error", "message": "it is being reloaded"})
 
@@ -115,12 +121,7 @@ class Scheduler:
                 sequence.last_turn = next(self._clock)
 
     def _admit(self) -> None:
-        """By priority; then every user's first request comes before anyone's second."""
-        seen, place = Counter[tuple[str, int]](), {}
-        for sequence in sorted(self._sequences, key=lambda each: each.slot is None):
-            seen[sequence.user, sequence.priority] += 1
-            place[sequence] = sequence.priority, seen[sequence.user, sequence.priority]
-        for sequence in sorted(place, key=place.__getitem__):
+        for sequence in sorted(self._sequences, key=lambda each: (each.priority, each.round)):
             if sequence.slot is None and sequence in self._sequences:
                 self._give_slot(sequence, self.models[sequence.model])
 
@@ -145,6 +146,7 @@ class Scheduler:
         slot.tokens, slot.user, slot.n_asked = prompt[:shared], sequence.user, len(prompt)
         slot.last_used = slot.last_used if warming else next(self._clock)
         sequence.slot, sequence.n_cached = slot, shared
+        self._round[sequence.priority] = max(self._round[sequence.priority], sequence.round)
 
     def _rewind(self, sequence: Sequence) -> int:
         """Drops what the slot holds beyond the sequence, and counts the tokens still to compute."""

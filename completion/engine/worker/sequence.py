@@ -36,6 +36,8 @@ class Sequence:
         self.drafter = Drafter(odds, request["hints"]) if request["drafts"] else None
 
         self.slot: Slot | None = None
+        # Its place in the queue for a slot.
+        self.round = 0
         self.written: list[int] = []
         self.finish: str | None = None
         self.repetition = 0
