@@ -33,8 +33,10 @@ async def service(peer):
 
 async def test_it_completes_chats_and_counts(service):
     assert service.problems() == []
-    made = await service.suggester.suggest(SuggestRequest("import numpy as", "\n", location="a.py"))
-    assert made.text == " np"
+    made = await service.suggester.suggest(
+        SuggestRequest("import numpy as np\nimport pandas as", "\n")
+    )
+    assert made.text == " pd"
     _, last = await generate(service.suggester.model, "one, two, three,", 5)
     assert (last.finish, last.usage.prompt_tokens, last.usage.generated_tokens) == ("length", 6, 5)
     request = ChatRequest([Message("user", "What is the capital of France?")], max_tokens=16)

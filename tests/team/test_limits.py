@@ -75,7 +75,7 @@ def test_a_full_queue_refuses_and_then_empties(server):
                 f"POST /v1/completions HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}"
             )
             held = stack.enter_context(socket.create_connection((address.hostname, address.port)))
-            held.sendall(f"{head} {len(body)}\r\n\r\n{body}".encode())
+            held.sendall(f"{head}\r\n\r\n{body}".encode())
         wait_for(lambda: len(server.upstream.requests) == limits.QUEUE_A_USER)
         reply = server.complete()
         assert (reply.status_code, reply.headers["Retry-After"]) == (429, "2")

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from pygls.protocol.json_rpc import JsonRPCRequestMessage
 from completion import __version__, limits
 from completion.api import request_log
 from completion.api.lsp.documents import Documents
+from completion.api.lsp.validation import is_json_rpc, is_well_typed
 from completion.background import log, log_bug
 from completion.errors import MidlineError, TooBusy
 
@@ -62,7 +64,7 @@ class Protocol(LanguageServerProtocol):
         # Told each request's method, its outcome and when it came.
         self.answered: Callable[[str, object, float], None] = lambda *_: None
         self._unanswered: dict[int | str, tuple[str, float]] = {}
-        self._was_warned = False
+        self._was_warned = self._was_malformed = False
 
     def receive(self, frame: str | bytes) -> None:
         """Takes whatever a client sent. pygls raises on bad input, before it can answer."""
@@ -72,18 +74,22 @@ class Protocol(LanguageServerProtocol):
             self._reject(None, _ERRORS.ParseError, "The message is not valid JSON.")
             return
         if limits.is_too_deep(data):
-            own_id = data.get("id") if _is_json_rpc(data) else None
+            own_id = data.get("id") if is_json_rpc(data) else None
             message = f"The message is nested over {limits.NESTING} levels deep."
             self._reject(own_id, _ERRORS.InvalidRequest, message)
-        elif not _is_json_rpc(data):
+        elif not is_json_rpc(data):
             self._reject(None, _ERRORS.InvalidRequest, "The message is not JSON-RPC 2.0.")
         elif "id" in data and "method" in data:
             self._receive_request(data)
+        elif self._is_request(data.get("method", "")):
+            pass  # With no id, nobody could be given its answer.
         elif self._workspace is not None or data.get("method") == types.EXIT:
             try:
                 self.handle_message(self.structure_message(data))
-            except (JsonRpcException, AttributeError):
-                log.warning("Ignored a malformed LSP notification or response.")
+            except (JsonRpcException, AttributeError, TypeError):
+                if not self._was_malformed:
+                    log.warning("Ignoring a client's malformed LSP notifications or responses.")
+                self._was_malformed = True
         # pygls leaves an entry behind for each notification.
         for key in [key for key, future in self._request_futures.items() if future.done()]:
             del self._request_futures[key]
@@ -97,6 +103,8 @@ class Protocol(LanguageServerProtocol):
             self._reject(request_id, _ERRORS.InvalidRequest, f"It is too late for {method}.")
         elif method not in self.fm.features and method not in self.fm.builtin_features:
             self._reject(request_id, _ERRORS.MethodNotFound, f"Midline has no method {method}.")
+        elif not self._is_request(method):
+            self._reject(request_id, _ERRORS.InvalidRequest, f"{method} takes no id.")
         elif request_id in self._unanswered:
             self._reject(request_id, _ERRORS.InvalidRequest, "A request with that id is under way.")
         else:
@@ -107,6 +115,10 @@ class Protocol(LanguageServerProtocol):
                 self._reject(request_id, failure.code, failure.message, failure.data)
             except (JsonRpcException, AttributeError):
                 self._reject(request_id, _ERRORS.InvalidParams, f"The params do not fit {method}.")
+
+    def _is_request(self, method: str) -> bool:
+        kind = self.get_message_type(method)
+        return "id" in attrs.fields_dict(kind) if kind else method in _PLAIN_METHODS
 
     def _start(self, request: dict[str, Any]) -> None:
         self.admit()
@@ -139,7 +151,9 @@ class Protocol(LanguageServerProtocol):
             return JsonRPCRequestMessage(
                 id=data["id"], method=method, jsonrpc="2.0", params=data.get("params")
             )
-        return super().structure_message(data)
+        if not is_well_typed(message := super().structure_message(data)):
+            raise JsonRpcException("A value has the wrong type.", _ERRORS.InvalidParams.value)
+        return message
 
     def get_message_type(self, method: str) -> type[Any] | None:
         own = {STREAM_METHOD: StreamRequest, CURSOR_METHOD: CursorNotification}
@@ -215,7 +229,7 @@ class Server(LanguageServer):
         if getattr(error, "code", _ERRORS.InternalError) == _ERRORS.InternalError:
             log_bug(
                 f"An LSP handler of {request_log.request_id.get()} failed",
-                error.__context__ or error,
+                sys.exception() or error,
             )
 
 
@@ -228,15 +242,6 @@ class _Writer:
 
     def close(self) -> None:
         """The socket's owner closes it."""
-
-
-def _is_json_rpc(data: object) -> bool:
-    return (
-        isinstance(data, dict)
-        and data.get("jsonrpc") == "2.0"
-        and type(data.get("id", 0)) in (int, str)
-        and isinstance(data.get("method", ""), str)
-    )
 
 
 def _with_trigger_kind(data: dict[str, Any]) -> dict[str, Any]:
