@@ -97,7 +97,7 @@ class Assistant:
                     yield piece.text
         # Half an answer would silently delete the rest of the selection.
         if piece.finish != "stop":
-            raise Unavailable("The model did not finish the edit. Select less, or reword it.")
+            raise BadRequest("The model did not finish the edit. Select less, or reword it.")
         if not (code := code_in(said.replace("\r\n", "\n")).rstrip().lstrip("\n")):
             raise Unavailable("The model wrote no code. Reword the instruction.")
         code = indented_like(code, original, "".join(focus.parts))

@@ -1,7 +1,9 @@
 """A model behind another server's OpenAI-compatible API."""
 
 import asyncio
+import hmac
 import json
+import secrets
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import asdict
@@ -39,7 +41,8 @@ class UpstreamModel(Model):
         self._model, self._timeout = unquote(parts.fragment), timeout
         self.name, self.context_size = self._model or self.url, context_size
         self.state: State = "loading"
-        self._trouble = ""
+        self._trouble, self._is_vllm = "", False
+        self._salt_key = secrets.token_bytes(32)
         self._client = httpx2.AsyncClient(
             base_url=base,
             headers={"Authorization": f"Bearer {key}"} if key else None,
@@ -63,8 +66,9 @@ class UpstreamModel(Model):
             response = await self._client.get("models")
             if response.status_code in (401, 403):
                 raise self._refusal(response)
-            self._model = self._model or str(response.json()["data"][0]["id"])
-            self.name = self._model
+            first = response.json()["data"][0]
+            self.name = self._model = self._model or str(first["id"])
+            self._is_vllm = first["owned_by"] == "vllm"
         except httpx2.HTTPError as error:
             raise self._failure(error) from error
         except (ValueError, LookupError, TypeError):
@@ -82,7 +86,7 @@ class UpstreamModel(Model):
             )
 
         try:
-            if self._trouble and not self._model:
+            if self._trouble:
                 await self._list_models()
             async with aclosing(self._events(generation)) as events:
                 async for text, reason, counts in events:
@@ -92,7 +96,7 @@ class UpstreamModel(Model):
                         yield Piece(text, usage())
                     if stops.stopped:
                         break
-            if not (finish or stops.stopped):
+            if finish in (None, "abort", "error") and not stops.stopped:
                 raise UpstreamFailed(f"The upstream {self.url} broke off its answer. See its log.")
         except UpstreamFailed as error:
             self._trouble = str(error)
@@ -151,7 +155,12 @@ class UpstreamModel(Model):
         body |= {"temperature": sampling["temperature"], "max_tokens": generation.max_tokens}
         body |= {"model": self._model, "stream": True, "stream_options": {"include_usage": True}}
         if sampling["seed"] is not None:
-            body["seed"] = sampling["seed"]
+            body["seed"] = sampling["seed"] % (1 << 63)
+        if self._is_vllm:
+            # Or users would share its cache, and stop strings that are markers would never match.
+            salt = hmac.digest(self._salt_key, generation.user.encode(), "sha256")
+            body["cache_salt"] = salt.hex()
+            body["skip_special_tokens"] = bool(generation.messages)
         if generation.stop:
             body["stop"] = list(generation.stop[:_MOST_STOPS])
         if generation.messages:

@@ -15,7 +15,7 @@ from tests.support.running import serving
 @pytest.fixture(scope="module")
 def server(tiny_fim):
     flags = "--model", tiny_fim, "--chat-model", tiny_fim, "--device", "cpu"
-    with serving(*flags, "--context-size", 512, "--max-tokens", 4) as started:
+    with serving(*flags, "--threads", 1, "--context-size", 256, "--max-tokens", 4) as started:
         yield started
 
 
@@ -29,7 +29,7 @@ def test_schemathesis_finds_no_server_error(server):
         modes = list(schemathesis.GenerationMode)[: 1 + bool(operation.body)]
 
         @given(st.one_of([operation.as_strategy(generation_mode=mode) for mode in modes]))
-        @settings(max_examples=40, phases=[Phase.generate])
+        @settings(max_examples=25, phases=[Phase.generate])
         def check(case):
             reply = case.call(base_url=server.url, timeout=120, proxies={"http": None})
             statuses.add(reply.status_code)

@@ -100,3 +100,28 @@ async def test_an_upstream_that_is_down_is_a_problem_without_its_password():
         (problem,) = service.problems()
     assert "Cannot reach the upstream" in problem
     assert "hunter2" not in problem
+
+
+async def test_it_speaks_as_vllm_documents(upstream):
+    usage = {"prompt_tokens": 7, "completion_tokens": 2, "prompt_tokens_details": None}
+    with fake_upstream("vllm") as vllm:
+        async with service_for(vllm.url) as service, service_for(upstream.url) as other:
+            model = service.suggester.model
+            ending = {"choices": [{"text": "", "finish_reason": "length", "stop_reason": None}]}
+            vllm.script = ["a", ending | {"usage": None}, {"choices": [], "usage": usage}]
+            for user in "aab":
+                text, last = await generate(model, "x", user=user)
+            assert (text, last.finish, last.usage.prompt_tokens) == ("a", "length", 7)
+            bodies = [body for _, body, _ in vllm.requests]
+            assert bodies[0]["cache_salt"] == bodies[1]["cache_salt"] != bodies[2]["cache_salt"]
+            assert (bodies[0]["skip_special_tokens"], "suffix" in bodies[0]) == (False, False)
+
+            vllm.script = ["a", {"choices": [{"text": "", "finish_reason": "abort"}]}]
+            with pytest.raises(UpstreamFailed, match="broke off"):
+                await generate(model, "x")
+            vllm.failure = 404, b'{"error": {"message": "No model m", "type": "NotFoundError"}}'
+            with pytest.raises(UpstreamFailed, match=r"No model m.*#NAME"):
+                await generate(model, "x")
+
+            await generate(other.suggester.model, "x")
+            assert "cache_salt" not in upstream.requests[0][1]

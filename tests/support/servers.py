@@ -74,7 +74,12 @@ def fake_hub(repos):
 
 class _Upstream(_Handler):
     def do_GET(self):
-        self.reply(200, json.dumps({"data": [{"id": "Qwen2.5-Coder-7B"}]}).encode())
+        self.reply(
+            200,
+            json.dumps(
+                {"data": [{"id": "Qwen2.5-Coder-7B", "owned_by": self.server.maker}]}
+            ).encode(),
+        )
 
     def do_POST(self):
         upstream, body = (
@@ -91,9 +96,13 @@ class _Upstream(_Handler):
                 return upstream.hung_up.set()
             if text is BREAK_OFF:
                 return None
+            if isinstance(text, dict):
+                self._event(text)
+                continue
             choice = {"delta": {"content": text}} if "chat" in self.path else {"text": text}
             self._event({"choices": [choice]})
-        self._event({"choices": [{"finish_reason": "stop"}]})
+        if not any(isinstance(each, dict) for each in upstream.script):
+            self._event({"choices": [{"finish_reason": "stop"}]})
         return self.wfile.write(b"data: [DONE]\n\n")
 
     def _event(self, payload):
@@ -104,6 +113,6 @@ class _Upstream(_Handler):
 HANG, BREAK_OFF = object(), object()
 
 
-def fake_upstream():
+def fake_upstream(maker="someone"):
     """Streams `script` to every request, or answers with `failure`."""
-    return _running(_Upstream, script=["ok"], failure=None, hung_up=threading.Event())
+    return _running(_Upstream, maker=maker, script=["ok"], failure=None, hung_up=threading.Event())

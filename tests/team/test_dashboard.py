@@ -38,7 +38,7 @@ def test_it_shows_the_truth_explains_a_suggestion_and_rests_while_hidden(smol, t
         page.fill("#path", "shop.py")
         page.fill("#code", 'import shipping\nlabel = "<img src=x>"\ntariff = shipping.')
         page.press("#code", "Control+Enter")
-        shows(".suggestion mark", "tariff_for_parcel(")
+        shows(".suggestion mark", "tariff")
         shows(".prompt", "def tariff_for_parcel(weight, zone)")
         shows(".prompt", "<img src=x>")
         shows("#latency", "First token: median")

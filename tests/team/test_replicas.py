@@ -1,6 +1,7 @@
 """Two replicas on a real Ray cluster, which listens on loopback only."""
 
 import os
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -16,7 +17,8 @@ from bench.typist import keystrokes
 from tests.support.running import free_port, is_gone, is_listening, midline, serving, wait_for
 from tests.support.servers import fake_hub
 
-QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+RAY = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+RAY |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
 
 
 @pytest.fixture(scope="module")
@@ -37,9 +39,10 @@ def cluster():
         command += ["--disable-usage-stats", "--include-dashboard=false", "--num-cpus=2"]
         command += ["--num-gpus=0", "--object-store-memory=100000000", f"--temp-dir={folder}"]
         command += [f"--port={port}", "--node-ip-address=127.0.0.1"]
-        head = subprocess.Popen(command, env=os.environ | QUIET | proxies | {"HOME": folder})
+        head = subprocess.Popen(command, env=os.environ | RAY | proxies | {"HOME": folder})
         try:
-            wait_for(lambda: is_listening(port) and list(Path(folder).glob("*/sockets/raylet")))
+            wait_for(lambda: head.poll() or list(Path(folder).glob("*/sockets/raylet")))
+            assert is_listening(port)
             yield ["--ray-address", f"127.0.0.1:{port}", "--device", "cpu"]
         finally:
             for process in [*psutil.Process(head.pid).children(recursive=True), head]:
@@ -69,7 +72,7 @@ def test_documents_keep_to_their_replica_and_a_kill_loses_only_its_requests(
     with serving(*flags, "--parallelism", 4, "--device", "cpu") as single:
         alone = reuse(single, real_sources[:4])
     # As many slots in all, so that a document that wandered would push another's cache out.
-    with serving(*flags, *cluster, "--parallelism", 2, "--replicas", 2, env=QUIET) as server:
+    with serving(*flags, *cluster, "--parallelism", 2, "--replicas", 2, env=RAY) as server:
         spread = reuse(server, real_sources[:4])
         print(f"Cache reuse: {alone:.1%} on one worker, {spread:.1%} on two replicas")
         assert spread >= 0.9 * alone > 0.8
@@ -102,6 +105,6 @@ def test_documents_keep_to_their_replica_and_a_kill_loses_only_its_requests(
 
 
 def test_more_replicas_than_the_cluster_has_room_for_are_refused(cluster, tiny):
-    done = midline("serve", "--port", 0, "--model", tiny, *cluster, "--replicas", 3, env=QUIET)
+    done = midline("serve", "--port", 0, "--model", tiny, *cluster, "--replicas", 3, env=RAY)
     assert done.returncode == 1
     assert "room for 2 replica(s)" in done.stderr
