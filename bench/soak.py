@@ -43,7 +43,9 @@ class Soak:
         chance, user, endless = random.Random(seed), new_user(), episodes(library_sources(), seed)
         while self._goes_on:
             async with editor_at(self._server.url, user, max_queue=1) as editor:
-                while self._goes_on and await self._episode(editor, next(endless), chance):
+                for keys in endless:
+                    if not (self._goes_on and await self._episode(editor, keys, chance)):
+                        break
                     # A typist reads and thinks between bursts.
                     await asyncio.sleep(chance.uniform(2, 12))
 

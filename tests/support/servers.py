@@ -74,12 +74,8 @@ def fake_hub(repos):
 
 class _Upstream(_Handler):
     def do_GET(self):
-        self.reply(
-            200,
-            json.dumps(
-                {"data": [{"id": "Qwen2.5-Coder-7B", "owned_by": self.server.maker}]}
-            ).encode(),
-        )
+        listed = {"id": "Qwen2.5-Coder-7B", "owned_by": self.server.maker}
+        self.reply(200, json.dumps({"data": [listed]}).encode())
 
     def do_POST(self):
         upstream, body = (
