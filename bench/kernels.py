@@ -1,6 +1,7 @@
-"""What block size, chunk size, threads and a fused gate and up projection are worth on this CPU."""
+"""What each choice of kernel, chunk size and threads is worth on this CPU."""
 
 import argparse
+import os
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from onnx import TensorProto, helper, numpy_helper
 from bench.timing_models import qwen_shape, smol_fim
 from bench.typist import library_sources
 from completion.devices import PROVIDERS
+from completion.devices.cpu import UNTILED_ATTENTION
 from completion.devices.host import default_threads
 from completion.engine.worker.canary import divergence
 from completion.engine.worker.hosted import open_runner
@@ -98,7 +100,10 @@ def main() -> None:
 
     def runner(variant: Variant, n_threads: int = threads) -> Runner:
         graph = ensure_graph(folder, variant, tokenizer)
-        return open_runner(PROVIDERS["cpu"], graph, False, 1, 2 * _DEPTH, n_threads)
+        made = open_runner(PROVIDERS["cpu"], graph, False, 1, 4 * _DEPTH, n_threads)
+        # Untouched pages would all be one page of zeros, which is quick to read.
+        made.wipe(0)
+        return made
 
     blocks = {f"blocks of {n}": runner(Blocks(8, int8_compute=True, size=n)) for n in (32, 64, 128)}
     if not is_random:
@@ -108,7 +113,11 @@ def main() -> None:
             print(f"KL from fp32, {name}: {np.mean(list(map(divergence, exact, found))):.4f}")
     usual = Variant(8, int8_compute=True)
     by_threads = {f"{n} thread(s)": runner(usual, n) for n in sorted({1, threads, 2 * threads})}
-    for group in (blocks, by_threads):
+    attention = {}
+    for name, value in (("tiled attention", "0"), ("untiled", "1")):
+        os.environ[UNTILED_ATTENTION] = value
+        attention[name] = runner(usual)
+    for group in (blocks, attention, by_threads):
         steps: dict[str, Work] = {n: partial(r.extend, 0, _DEPTH, [1], 1) for n, r in group.items()}
         print("Decoding a token.", milliseconds(steps, 30))
         fills: dict[str, Work] = {n: partial(prefill, r, tokens, r.chunk) for n, r in group.items()}

@@ -1,6 +1,7 @@
 """The CPU provider."""
 
 import ctypes
+import os
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,8 @@ from completion.devices.provider import Provider, RawMemory
 from completion.devices.report import Report
 from completion.models.graphs.network import Network
 from completion.models.variant import Variant
+
+UNTILED_ATTENTION = "ORT_GQA_DISABLE_FLASH_ATTENTION"
 
 
 class HostMemory:
@@ -41,6 +44,8 @@ class Cpu(Provider):
         report.name, report.present, report.shares_ram = system.processor_name(), True, True
 
     def attach(self, options: Any, compile_cache: Path) -> list[Any]:
+        # Tiling pays for long prompts at once, and costs time at a chunk or a token a pass.
+        os.environ.setdefault(UNTILED_ATTENTION, "1")
         return [self.runtime_name]
 
     def raw_memory(self) -> RawMemory:
