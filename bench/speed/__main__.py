@@ -48,6 +48,8 @@ async def main() -> None:
     threads, seed, with_peer = options.threads, options.seed, bool({*rows} & {*_AGAINST_THE_PEER})
     model = qwen_shape() if options.qwen_shape else smol_fim()
     real, chat = download_model(SMOL), download_model(f"{SMOL}-Instruct")
+    # Random weights repeat one token, which would flatter drafts.
+    drafts = not options.qwen_shape
     move_to_own_home()
     describe_machine(threads, with_peer)
     if with_peer:
@@ -61,15 +63,13 @@ async def main() -> None:
     if "overhead" in rows:
         await alone.overhead(model, threads, seed)
     if "users" in rows:
-        await alone.users(model, threads, seed)
+        alone.streams(model, threads)
+        await alone.users(model, threads, seed, drafts)
     if "chat" in rows:
         await alone.beside_chat(model, chat, threads, seed)
     if "keystrokes" in rows:
         keys = trace(library_sources(), options.keys, seed)
-        # Random weights repeat one token, which would flatter drafts.
-        await both.keystrokes(
-            peer_flags[0], keys, not options.qwen_shape, options.spm, options.plot
-        )
+        await both.keystrokes(peer_flags[0], keys, drafts, options.spm, options.plot)
 
 
 if __name__ == "__main__":

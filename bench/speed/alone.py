@@ -5,7 +5,8 @@ import asyncio
 import json
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -15,11 +16,13 @@ import httpx2
 
 from bench.editor import Editor, editor_at
 from bench.served import Served, new_user, served
-from bench.speed.replay import Answer, through_lsp
+from bench.speed.replay import GREEDY, Answer, through_lsp
 from bench.speed.report import row
 from bench.speed.side_by_side import typing_flags
 from bench.typist import Key, episodes, library_sources, trace
 from completion.evaluation.tasks import Task
+from completion.models.tokenizer import Tokenizer
+from completion.prompt.budget import first_tokens
 
 _INSTRUCTIONS = ("Add type hints.", "Add a short comment.", "Rename the variables clearly.")
 _N_EDITS, _N_COMPLETIONS, _N_KEYS, _N_USERS = 9, 40, 150, 4
@@ -124,9 +127,33 @@ async def overhead(model: Path, threads: int, seed: int) -> None:
     row("The same in 20,000 lines, against 2,000", (large, small), "ms", large / small, most=1.2)
 
 
-async def users(model: Path, threads: int, seed: int) -> None:
+def streams(model: Path, threads: int) -> None:
+    """Long answers to warm prompts of about a typist's size."""
+    flags = [*typing_flags(model, threads), "--parallelism", _N_USERS, "--drafts", "off"]
+    tokenizer, sources = Tokenizer(model), list(library_sources().values())[:_N_USERS]
+    prompts = [first_tokens(each[5000:], 1024, tokenizer.count) for each in sources]
+    with served(flags) as server, ThreadPoolExecutor(_N_USERS) as pool:
+        callers = [new_user() for _ in prompts]
+
+        def answer(number: int, length: int = 48) -> int:
+            body = {"prompt": prompts[number], "n_predict": length, "ignore_eos": True}
+            reply = server.http.post("/completion", json=body | GREEDY, headers=callers[number])
+            return int(reply.raise_for_status().json()["timings"]["predicted_n"])
+
+        def rate(each: Callable[..., Iterable[int]]) -> float:
+            started = time.perf_counter()
+            return sum(each(answer, range(_N_USERS))) / (time.perf_counter() - started)
+
+        for number in range(_N_USERS):
+            answer(number, 1)
+        runs = [(rate(pool.map), rate(map)) for _ in range(3)]
+    four, one = map(median, zip(*runs, strict=True))
+    row("Four users against one, decoding, no drafts", (four, one), "tokens/s", four / one, 1.7)
+
+
+async def users(model: Path, threads: int, seed: int, drafts: bool) -> None:
     """Typists who never pause, each in a file that is already warm."""
-    flags = [*typing_flags(model, threads), "--parallelism", _N_USERS]
+    flags = [*typing_flags(model, threads), "--parallelism", _N_USERS, "--drafts", drafts]
     endless = episodes(library_sources(), seed)
     traces = [next(keys for keys in endless if len(keys) > 70) for _ in range(_N_USERS)]
     with served(flags) as server:
@@ -137,7 +164,7 @@ async def users(model: Path, threads: int, seed: int) -> None:
                 for keys in traces:
                     editor = await stack.enter_async_context(editor_at(server.url, new_user()))
                     await through_lsp(editor, keys[:2], paced=False)
-                    pairs.append((editor, keys[2:70]))
+                    pairs.append((editor, keys[2:42]))
                 return pairs
 
             pairs, started = await warm_editors(), time.perf_counter()
@@ -146,7 +173,7 @@ async def users(model: Path, threads: int, seed: int) -> None:
             pairs, started = await warm_editors(), time.perf_counter()
             at_once = await asyncio.gather(*(through_lsp(*pair, paced=False) for pair in pairs))
             four = _n_written(at_once) / (time.perf_counter() - started)
-    row("Throughput of four users, against one", (four, one), "tokens/s", four / one, least=1.7)
+    row("Four users against one, typing", (four, one), "tokens/s", four / one, least=1.7)
 
 
 def _n_written(answers: Sequence[Sequence[Answer]]) -> int:

@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import errno
+import gc
 import socket
 import ssl
+import sys
 from collections.abc import Callable, Iterator
 
 import uvicorn
@@ -20,6 +22,7 @@ from completion.service import Service
 from completion.settings import Settings
 
 _PING_SECONDS = 30
+_SWITCH_SECONDS = 0.0005
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -128,6 +131,10 @@ async def serve(
     serving = asyncio.create_task(_QuietServer(config).serve([listener]))
     try:
         await service.start()
+        # A keystroke should wait neither for a thread that is choosing context, nor for the
+        # collector to walk everything that was imported.
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        gc.freeze()
         started()
         await leaving.wait()
     finally:

@@ -63,10 +63,11 @@ class Language:
     # Whether members are in scope without `self` or `this`.
     implicit_self: bool = False
 
-    def parse(self, source: bytes) -> tree_sitter.Tree:
+    def parse(self, source: bytes, edited: tree_sitter.Tree | None = None) -> tree_sitter.Tree:
         import tree_sitter
 
-        return tree_sitter.Parser(_load_grammar(self.grammar)).parse(source)
+        parser = tree_sitter.Parser(_load_grammar(self.grammar))
+        return parser.parse(source, edited) if edited else parser.parse(source)
 
     def matches(self, source: bytes) -> tuple[list[dict[str, list[tree_sitter.Node]]], bool]:
         """The captures of each match of the query, and whether the source has syntax errors.

@@ -94,3 +94,19 @@ def test_a_keystroke_cuts_a_pass_of_chat_short_and_loses_nothing(scheduler, monk
     finish(scheduler)
     assert written(scheduler, 2) == written(scheduler, 1)
     assert scheduler.n_model_calls == 2 * n_calls + 1
+
+
+@pytest.mark.parametrize(("n_steps", "n_kept"), [(0, 3), (1, 3), (2, 4)])
+def test_a_cancel_cuts_short_an_answers_pass_but_not_a_prompts(
+    scheduler, monkeypatch, n_steps, n_kept
+):
+    hosted = scheduler.models["code"]
+    scheduler.add(request(1, [1, 2, 3], max_tokens=9))
+    for _ in range(n_steps):
+        scheduler.step()
+    run = hosted.runner.run
+    monkeypatch.setattr(
+        hosted.runner, "run", lambda *given: scheduler.interrupter.cancelled(1) or run(*given)
+    )
+    scheduler.step()
+    assert max(hosted.lengths()) == n_kept

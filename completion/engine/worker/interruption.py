@@ -1,4 +1,4 @@
-"""Cutting a pass short when something more urgent arrives.
+"""Cutting a pass short when something more urgent arrives, or nobody wants it any more.
 
 Nothing is lost but the pass: rows that it wrote lie beyond what the slot is known to hold.
 """
@@ -16,7 +16,7 @@ class Interrupted(Exception):
 class Interrupter:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._running: tuple[int, Any] | None = None
+        self._running: tuple[int, Any, int | None] | None = None
 
     def arrived(self, priority: int) -> None:
         """Called by the thread that reads requests."""
@@ -24,9 +24,15 @@ class Interrupter:
             if self._running and priority < self._running[0]:
                 self._running[1].terminate = True
 
+    def cancelled(self, request_id: int) -> None:
+        with self._lock:
+            if self._running and request_id == self._running[2]:
+                self._running[1].terminate = True
+
     @contextmanager
-    def during(self, priority: int, run_options: Any) -> Iterator[None]:
-        self._running = priority, run_options
+    def during(self, priority: int, run_options: Any, only_for: int | None) -> Iterator[None]:
+        """`only_for` is a request without which the pass is pointless."""
+        self._running = priority, run_options, only_for
         try:
             yield
         except Exception as error:

@@ -30,6 +30,8 @@ class Worker:
         self._inbox.put(message)
         if message["op"] == "generate":
             self._scheduler.interrupter.arrived(message["priority"])
+        elif message["op"] == "cancel":
+            self._scheduler.interrupter.cancelled(message["id"])
 
     def run(self) -> None:
         inbox = self._inbox

@@ -110,9 +110,11 @@ class Scheduler:
         on_cpu = hosted.runner.provider.kind == "cpu"
         is_owed = any(each.priority < sequences[0].priority for each in self._sequences)
         priority = sequences[0].priority if on_cpu and not is_owed else Priority.COMPLETION
-        started = time.perf_counter()
+        # A prompt is worth finishing for the next key, but an answer is not.
+        is_one_answer = on_cpu and len(sequences) == 1 and sequences[0].written
+        only_for, started = sequences[0].id if is_one_answer else None, time.perf_counter()
         try:
-            with self.interrupter.during(priority, hosted.runner.uncaptured):
+            with self.interrupter.during(priority, hosted.runner.uncaptured, only_for):
                 yield
         finally:
             self._turn_seconds = time.perf_counter() - started

@@ -9,6 +9,7 @@ from completion.suggest.cleanup.balance import Balance
 from completion.suggest.cleanup.lines import indent_of, is_clause, is_closing, is_label
 from completion.suggest.cleanup.site import Site
 from completion.suggest.cleanup.surroundings import Surroundings
+from indexers.reparse import is_sound
 
 _CLASS_FRAME = ("class A {\n", "\n}")
 _LANGUAGES_WITH_METHODS = {"javascript", "typescript", "tsx", "csharp", "java", "php", "cpp"}
@@ -54,7 +55,7 @@ class Excerpt:
         is_bare_php = self._language.name == "php" and "<?" not in source
         for head, foot in frames:
             framed = "<?php\n" * is_bare_php + head + source + foot + "\n"
-            if not self._language.parse(_encode(framed)).root_node.has_error:
+            if is_sound(self._language, _encode(framed)):
                 return True
         return False
 
