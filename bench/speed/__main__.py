@@ -28,7 +28,6 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--runs", type=int, default=5, help="of prefill and decoding")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int, default=default_threads())
-    parser.add_argument("--spm", action="store_true", help="add the peer with --spm-infill")
     parser.add_argument("--plot", type=Path, default=Path("speed.png"))
     return parser.parse_args()
 
@@ -69,7 +68,7 @@ async def main() -> None:
         await alone.beside_chat(model, chat, threads, seed)
     if "keystrokes" in rows:
         keys = trace(library_sources(), options.keys, seed)
-        await both.keystrokes(peer_flags[0], keys, drafts, options.spm, options.plot)
+        await both.keystrokes(peer_flags[0], keys, drafts, options.plot)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -16,7 +17,7 @@ import httpx2
 
 from bench.editor import Editor, editor_at
 from bench.served import Served, new_user, served
-from bench.speed.replay import GREEDY, Answer, through_lsp
+from bench.speed.replay import GREEDY, LINE_TOKENS, Answer, through_lsp
 from bench.speed.report import row
 from bench.speed.side_by_side import typing_flags
 from bench.typist import Key, episodes, library_sources, trace
@@ -25,7 +26,7 @@ from completion.models.tokenizer import Tokenizer
 from completion.prompt.budget import first_tokens
 
 _INSTRUCTIONS = ("Add type hints.", "Add a short comment.", "Rename the variables clearly.")
-_N_EDITS, _N_COMPLETIONS, _N_KEYS, _N_USERS = 9, 40, 150, 4
+_N_EDITS, _N_COMPLETIONS, _N_KEYS, _N_USERS = 9, 40, 100, 4
 
 
 def drafts(model: Path, chat_model: Path, threads: int, seed: int) -> None:
@@ -90,41 +91,40 @@ def _completion(server: Served, task: Task) -> tuple[int, float, float]:
 
 
 async def overhead(model: Path, threads: int, seed: int) -> None:
-    """One token a key, with context from the open file, at the same places in two sizes of file."""
+    """With context from the open file, at the same places in two sizes of file."""
     sources = library_sources()
     name, source = sources.popitem()
     short = trace({name: "\n".join(source.split("\n")[:2000])}, _N_KEYS, seed)
     filler = ("".join(sources.values()) * 3).split("\n")
-    flags = [*typing_flags(model, threads), "--max-tokens", 1, "--repo-tokens", 256]
-    waits: dict[int, list[float]] = {2000: [], 20_000: []}
-    calls: dict[int, list[float]] = {2000: [], 20_000: []}
-    with served(flags) as server:
-        async with editor_at(server.url, new_user()) as editor:
-            for keys in short:
-                for n_lines in waits:
+    for length, max_tokens in (("one token", 1), ("a line", LINE_TOKENS)):
+        flags = [*typing_flags(model, threads), "--max-tokens", max_tokens, "--repo-tokens", 256]
+        timed: dict[int, list[tuple[float, float]]] = {2000: [], 20_000: []}
+        with served(flags) as server:
+            async with editor_at(server.url, new_user()) as editor:
+                for keys, n_lines in product(short, timed):
                     missing = n_lines - (keys[0].prefix + keys[0].suffix).count("\n")
                     padding = "\n".join(filler[: missing // 2]) + "\n"
                     for key in keys:
-                        text = {"prefix": padding + key.prefix, "suffix": key.suffix + padding}
-                        before = server.metric("device_seconds_total", work="completion")
-                        padded = replace(key, file=f"{n_lines}.py", **text)  # type: ignore[arg-type]
-                        for answer in await through_lsp(editor, [padded]):
-                            await asyncio.sleep(0.01)
-                            spent = (
-                                server.metric("device_seconds_total", work="completion") - before
-                            )
-                            if 0 < answer.n_computed <= 8:
-                                waits[n_lines].append(answer.whole)
-                                calls[n_lines].append(1000 * spent)
-    small, large, bare = median(waits[2000]), median(waits[20_000]), median(calls[2000])
-    row(
-        "Warm keystroke through LSP, against the bare model call",
-        (small, bare),
-        "ms",
-        small / bare,
-        most=1.3,
-    )
-    row("The same in 20,000 lines, against 2,000", (large, small), "ms", large / small, most=1.2)
+                        prefix, suffix = padding + key.prefix, key.suffix + padding
+                        padded = replace(key, file=f"{n_lines}.py", prefix=prefix, suffix=suffix)
+                        timed[n_lines] += await _wait_and_call(server, editor, padded)
+        (small, bare), (large, _) = (
+            map(median, zip(*each, strict=True)) for each in timed.values()
+        )
+        label = f"Warm keystroke through LSP, against the bare model call, {length}"
+        row(label, (small, bare), "ms", small / bare, most=1.3)
+        row(
+            "The same in 20,000 lines, against 2,000", (large, small), "ms", large / small, most=1.2
+        )
+
+
+async def _wait_and_call(server: Served, editor: Editor, key: Key) -> list[tuple[float, float]]:
+    """The editor's wait and the runtime's share of it, if the prompt was warm."""
+    before = server.metric("device_seconds_total", work="completion")
+    answers = await through_lsp(editor, [key])
+    await asyncio.sleep(0.02)
+    spent = 1000 * (server.metric("device_seconds_total", work="completion") - before)
+    return [(each.whole, spent) for each in answers if 0 < each.n_computed <= 8]
 
 
 def streams(model: Path, threads: int) -> None:

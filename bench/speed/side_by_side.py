@@ -112,14 +112,13 @@ class SideBySide:
         return min(totals, key=totals.__getitem__)
 
     async def keystrokes(
-        self, peer_flags: str, trace: list[list[Key]], drafts: bool, suffix_first: bool, image: Path
+        self, peer_flags: str, trace: list[list[Key]], drafts: bool, image: Path
     ) -> None:
         flags = [*typing_flags(self._model, self._threads), "--drafts", "on" if drafts else "off"]
         if drafts:
             peer_flags = self._with_drafts_if_quicker(peer_flags, trace[0][:7])
-        rivals = {"llama-server": peer_flags}
-        if suffix_first:
-            rivals["llama-server --spm-infill"] = f"{peer_flags} --spm-infill"
+        # Suffix first, the peer keeps its cache too. Few models were trained for that order.
+        rivals = {"llama-server": peer_flags, "--spm-infill": f"{peer_flags} --spm-infill"}
         ours: dict[str, list[Answer]] = defaultdict(list)
         theirs: dict[str, list[replay.PeerAnswer]] = defaultdict(list)
         with ExitStack() as stack:
@@ -157,7 +156,7 @@ class SideBySide:
         print(f"\nThe trace: {dict(kinds)}.", *notes, sep="\n")
         series = {f"Midline, {way}": answers for way, answers in ours.items()}
         for rival, answers in theirs.items():
-            series[rival] = [
+            series[rival.replace("--", "llama-server --")] = [
                 b.cut_to(a.n_written) for a, b in zip(ours["LSP"], answers, strict=True)
             ]
         _draw(series, self._model.name, image)

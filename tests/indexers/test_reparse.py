@@ -26,5 +26,5 @@ def test_the_verdict_after_any_edit_is_that_of_a_fresh_parse(name):
         edited = source[:at] + inserted + source[at + chance.randrange(2) :]
         verdicts.append(is_sound(language, edited.encode()))
         assert verdicts[-1] != language.parse(edited.encode()).root_node.has_error, edited
-        source = edited if verdicts[-1] and chance.random() < 0.9 else SOURCES[name]
+        source = edited if verdicts[-1] and chance.random() < 0.9 else SOURCES[name] * 8
     assert 0.2 < sum(verdicts) / len(verdicts) < 0.9
