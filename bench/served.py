@@ -80,6 +80,8 @@ def llama_server(model: Path, flags: Sequence[object]) -> Iterator[Served]:
         port = free.getsockname()[1]
     command = [program, "-m", model, "--port", port, "--offline", "--no-webui", *flags]
     with _started(command, r"listening on (http\S+)") as server:
+        # It drops a connection after a stream without saying so.
+        server.http.headers["Connection"] = "close"
         while server.http.get("/health").is_error:
             time.sleep(0.1)
         yield server

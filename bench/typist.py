@@ -61,11 +61,11 @@ def episodes(sources: dict[str, str], seed: int) -> Iterator[list[Key]]:
 
 
 def trace(sources: dict[str, str], n_keys: int, seed: int) -> list[list[Key]]:
-    """Whole episodes, until there are this many keys."""
+    """Episodes with this many keys in all, besides their jumps."""
     chosen: list[list[Key]] = []
     endless = episodes(sources, seed)
-    while sum(len(episode) - 1 for episode in chosen) < n_keys:
-        chosen.append(next(endless))
+    while missing := n_keys - sum(len(episode) - 1 for episode in chosen):
+        chosen.append(next(endless)[: missing + 1])
     return chosen
 
 

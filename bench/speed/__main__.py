@@ -24,8 +24,8 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m bench.speed", description=__doc__)
     parser.add_argument("--qwen-shape", action="store_true", help="random weights in that shape")
     parser.add_argument("--rows", nargs="+", choices=_ROWS)
-    parser.add_argument("--keys", type=int, default=300, help="the least length of the trace")
-    parser.add_argument("--runs", type=int, default=5, help="of prefill and decoding")
+    parser.add_argument("--keys", type=int, default=200, help="the length of the trace")
+    parser.add_argument("--runs", type=int, default=3, help="of prefill and decoding")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int, default=default_threads())
     parser.add_argument("--plot", type=Path, default=Path("speed.png"))
@@ -68,7 +68,7 @@ async def main() -> None:
         await alone.beside_chat(model, chat, threads, seed)
     if "keystrokes" in rows:
         keys = trace(library_sources(), options.keys, seed)
-        await both.keystrokes(peer_flags[0], keys, drafts, options.plot)
+        await both.keystrokes(peer_flags, keys, drafts, options.plot)
 
 
 if __name__ == "__main__":

@@ -108,9 +108,8 @@ async def overhead(model: Path, threads: int, seed: int) -> None:
                         prefix, suffix = padding + key.prefix, key.suffix + padding
                         padded = replace(key, file=f"{n_lines}.py", prefix=prefix, suffix=suffix)
                         timed[n_lines] += await _wait_and_call(server, editor, padded)
-        (small, bare), (large, _) = (
-            map(median, zip(*each, strict=True)) for each in timed.values()
-        )
+        small, large = (median(wait for wait, _ in each) for each in timed.values())
+        bare = median(call for _, call in timed[2000])
         label = f"Warm keystroke through LSP, against the bare model call, {length}"
         row(label, (small, bare), "ms", small / bare, most=1.3)
         row(

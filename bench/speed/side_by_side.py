@@ -2,9 +2,9 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from statistics import fmean, median
 
@@ -102,23 +102,26 @@ class SideBySide:
         row(name, (resident / _MB, allowed / _MB), "MB", resident / allowed, most=1)
         row("The same, against the peer's", (resident / _MB, peers / _MB), "MB", resident / peers)
 
-    def _with_drafts_if_quicker(self, flags: str, keys: Sequence[Key]) -> str:
-        totals = {}
-        for choice in (flags, f"{flags} {_PEER_DRAFTS}"):
-            with self._peer(choice) as peer:
-                lengths = [replay.LINE_TOKENS] * (len(keys) - 1)
+    def _best_for_typing(self, choices: Collection[str], drafts: bool, keys: Sequence[Key]) -> str:
+        @cache
+        def milliseconds(flags: str) -> float:
+            with self._peer(flags) as peer:
+                lengths = [replay.LINE_TOKENS // 2] * (len(keys) - 1)
                 answers = replay.through_peer(peer, keys, lengths, self._count)
-            totals[choice] = sum(each.times[-1] - each.times[0] for each in answers)
-        return min(totals, key=totals.__getitem__)
+            return sum(each.times[-1] for each in answers[1:])
+
+        best = min(choices, key=milliseconds)
+        return min(best, f"{best} {_PEER_DRAFTS}", key=milliseconds) if drafts else best
 
     async def keystrokes(
-        self, peer_flags: str, trace: list[list[Key]], drafts: bool, image: Path
+        self, peer_flags: Collection[str], trace: list[list[Key]], drafts: bool, image: Path
     ) -> None:
-        flags = [*typing_flags(self._model, self._threads), "--drafts", "on" if drafts else "off"]
-        if drafts:
-            peer_flags = self._with_drafts_if_quicker(peer_flags, trace[0][:7])
+        flags = [*typing_flags(self._model, self._threads), "--drafts", drafts]
         # Suffix first, the peer keeps its cache too. Few models were trained for that order.
-        rivals = {"llama-server": peer_flags, "--spm-infill": f"{peer_flags} --spm-infill"}
+        rivals = {
+            name: self._best_for_typing({each + order for each in peer_flags}, drafts, trace[0][:6])
+            for name, order in (("llama-server", ""), ("--spm-infill", " --spm-infill"))
+        }
         ours: dict[str, list[Answer]] = defaultdict(list)
         theirs: dict[str, list[replay.PeerAnswer]] = defaultdict(list)
         with ExitStack() as stack:
