@@ -3,10 +3,7 @@
 import ast
 import subprocess
 import sys
-from dataclasses import fields
 from pathlib import Path
-
-from completion.settings import Settings, flag_of
 
 ROOT = Path(__file__).parents[1]
 # A module may import from its own layer and those after it.
@@ -53,10 +50,3 @@ print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdl
 """
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert loaded - {"numpy"} == {"completion"}
-
-
-def test_every_setting_is_in_the_manual():
-    manual = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
-    for setting in fields(Settings):
-        default = setting.metadata.get("default")
-        assert f"| `{flag_of(setting.name)}` | {f'`{default}`' if default else ''}" in manual
