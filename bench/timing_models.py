@@ -12,6 +12,7 @@ from completion.home import home
 from completion.models.download import download_model
 from completion.models.graphs import ARCHITECTURES
 from completion.models.graphs.network import Config
+from completion.models.tokenizer import Tokenizer
 from completion.prompt.formats import FORMATS
 
 SMOL = "HuggingFaceTB/SmolLM2-135M"
@@ -57,9 +58,11 @@ def qwen_shape() -> Path:
         for name, shape in tensor_shapes(_QWEN_SHAPE).items():
             noise = 0.02 * chance.standard_normal(shape, np.float32)
             tensors[name] = (noise + name.endswith("norm.weight")).astype(ml_dtypes.bfloat16)
-        # Rows that have no token are computed, but never chosen.
-        n_tokens = json.loads((smol / "config.json").read_text())["vocab_size"]
-        tensors["model.embed_tokens.weight"][n_tokens:] = 0
+        # Rows for no token, or for part of a character, are computed but never chosen.
+        # llama-server fails a request whose answer is not valid UTF-8.
+        table, spellings = tensors["model.embed_tokens.weight"], Tokenizer(smol).token_bytes
+        table[len(spellings) :] = 0
+        table[[token for token, raw in enumerate(spellings) if not raw.isascii()]] = 0
         save_file(tensors, folder / "model.safetensors", {"format": "pt"})
         (folder / "config.json").write_text(json.dumps(_QWEN_SHAPE))
         for name in ("tokenizer_config.json", "tokenizer.json"):

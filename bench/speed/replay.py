@@ -86,7 +86,9 @@ def through_peer(
         times: list[float] = []
         pressed_at = time.perf_counter()
         with peer.http.stream("POST", "/infill", json=body) as reply:
-            for line in reply.raise_for_status().iter_lines():
+            if reply.is_error:
+                raise SystemExit(f"llama-server failed: {reply.read().decode()}")
+            for line in reply.iter_lines():
                 if line.startswith("data: {"):
                     event = json.loads(line[6:])
                     times += [_ms_since(pressed_at)] * (event["tokens_predicted"] - len(times))
