@@ -57,7 +57,8 @@ def test_every_command_line_in_the_manual_is_one_that_midline_takes():
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_links_lead_somewhere(page):
     for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
-        assert (path := (page.parent / target).resolve() if target else page).exists(), target
+        path = (page.parent / target).resolve() if target else page
+        assert path.exists(), target
         if heading:
             titles = re.findall(r"^#+ (.*)", PAGES[path].lower(), re.MULTILINE)
             assert heading in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in titles]
