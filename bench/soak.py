@@ -32,6 +32,7 @@ class Soak:
     def __init__(self, server: Served, seconds: float) -> None:
         self._server, self._seconds, self._end = server, seconds, time.monotonic() + seconds
         self.outcomes: Counter[str] = Counter()
+        self.longest_wait = 0.0
         # The server's own, and its whole tree's, whenever the models are loaded.
         self.memory: list[tuple[int, int]] = []
 
@@ -68,14 +69,20 @@ class Soak:
         return True
 
     async def _hear(self, editor: Editor, asked: list[int]) -> None:
+        started = time.monotonic()
         with suppress(TimeoutError):
             async with asyncio.timeout(_PATIENCE):
                 while asked:
                     if "method" not in (reply := await editor.receive()):
-                        asked.remove(reply["id"])
                         code = reply.get("error", {}).get("code")
+                        if reply["id"] not in asked:
+                            print(f"Late or twice: {reply}", flush=True)
+                            self.outcomes["keys FAULTY"] += 1
+                            continue
+                        asked.remove(reply["id"])
                         known = {None: "answered", _CANCELLED: "outdated", _FAILED: "refused"}
                         self.outcomes[f"keys {known.get(code, 'FAULTY')}"] += 1
+        self.longest_wait = max(self.longest_wait, time.monotonic() - started)
         self.outcomes["keys UNANSWERED"] += len(asked)
         asked.clear()
 
@@ -171,6 +178,7 @@ async def soak(server: Served, options: argparse.Namespace) -> list[str]:
     after, load = _held(server), _idle_load(server)
     print(*(f"{count:7} {name}" for name, count in sorted((+run.outcomes).items())), sep="\n")
     print(f"Before: {before}\nAfter: {after}\nSlots that work: {n_slots}\nIdle load: {load:.2%}")
+    print(f"Longest wait for a suggestion: {run.longest_wait:.0f} s")
     faults = [name for name in +run.outcomes if name.endswith(("FAULTY", "UNANSWERED"))]
     quarter = max(1, len(run.memory) // 4)
     for at, name in enumerate(("The server", "With its worker")):

@@ -110,3 +110,11 @@ def test_a_cancel_cuts_short_an_answers_pass_but_not_a_prompts(
     )
     scheduler.step()
     assert max(hosted.lengths()) == n_kept
+
+
+def test_a_team_that_never_pauses_does_not_starve_a_new_prompt(scheduler_with):
+    scheduler = scheduler_with(4)
+    scheduler.add(request(0, list(range(200)), user="new"))
+    for number in range(1, 80):
+        scheduler.add(request(number, [number, 2], user=str(number), max_tokens=1))
+    assert list(finish(scheduler)).index(0) < 20

@@ -20,6 +20,7 @@ from completion.engine.worker.slots import Slot, choose_slot, shared_length
 _YIELDING_SHARE = 4
 # A team can type without a break, so chat gets one step in this many all the same.
 _CHAT_PATIENCE = 16
+_PROMPT_PATIENCE = 3
 _SECONDS_BETWEEN_CANARIES = 60
 
 
@@ -31,7 +32,7 @@ class Scheduler:
         self._clock = count(1)
         # The latest round of requests to have begun, at each priority.
         self._round: dict[int, int] = dict.fromkeys(Priority, 0)
-        self._decoded_last = False
+        self._decoded_last, self._n_prefills = False, 0
         self._n_chat_passed_over, self._turn_seconds = 0, 0.0
         self.interrupter = Interrupter()
         self.n_model_calls = 0
@@ -83,9 +84,13 @@ class Scheduler:
                 if self._decoded_last:
                     self._decode(hosted, decoding)
                 else:
-                    # A keystroke goes first, and long prompts take turns.
+                    # A keystroke goes first, but not always, or a team's would starve a new prompt.
                     short = hosted.runner.chunk // _YIELDING_SHARE
-                    chosen = min(prefilling, key=lambda e: (waiting[e] > short, e.last_turn))
+                    self._n_prefills += 1
+                    long_first = not self._n_prefills % _PROMPT_PATIENCE
+                    chosen = min(
+                        prefilling, key=lambda e: ((waiting[e] > short) != long_first, e.last_turn)
+                    )
                     self._prefill(hosted, chosen, shared=bool(decoding))
         except Interrupted:
             pass
