@@ -72,9 +72,8 @@ def projections(matrix: Matrix, n_layers: int, fused: bool, n_rows: int) -> Work
         weights += [numpy_helper.from_array(scales, f"s{name}")]
         sizes = {"K": matrix.n_in, "N": n_out, "bits": 8, "block_size": 64, "accuracy_level": 4}
         inputs = ["x", f"w{name}", f"s{name}"]
-        nodes += [
-            helper.make_node("MatMulNBits", inputs, [name], None, None, "com.microsoft", **sizes)
-        ]  # type: ignore[arg-type]
+        nodes += [helper.make_node("MatMulNBits", inputs, [name], domain="com.microsoft")]
+        nodes[-1].attribute.extend(helper.make_attribute(*each) for each in sizes.items())
         if fused:
             nodes += [helper.make_node("Split", [name], [f"a{name}", f"b{name}"], axis=1)]
     ends = [out for node in nodes if (node.op_type == "Split") == fused for out in node.output]

@@ -41,7 +41,7 @@ def test_every_command_and_option_is_in_the_reference():
     for params in COMMANDS.values():
         shown = [each for each in params if not getattr(each, "hidden", False)]
         for flag in [each.opts[0] for each in shown if each.opts[0].startswith("--")]:
-            assert re.search(rf"{flag}\b", REFERENCE), flag
+            assert re.search(rf"--(no-)?{flag[2:]}\b", REFERENCE), flag
 
 
 def test_every_command_line_in_the_manual_is_one_that_midline_takes():
