@@ -174,7 +174,6 @@ def serving(*flags, env=None, ready=True, command=MIDLINE, cwd=None):
             if ready:
                 server.wait_for_log("Ready on")
             yield server
-        assert "Traceback" not in server.log, server.log
     finally:
         process.terminate()
         with suppress(subprocess.TimeoutExpired):
@@ -182,7 +181,9 @@ def serving(*flags, env=None, ready=True, command=MIDLINE, cwd=None):
         process.kill()
         process.wait()
         os.close(handle)
+        log = Path(log_path).read_text(encoding="utf-8")
         Path(log_path).unlink()
+    assert "Traceback" not in log, log
 
 
 async def load_each(device, folders, variants, python=None):

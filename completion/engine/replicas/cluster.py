@@ -60,6 +60,8 @@ class Link:
 
     async def _next(self, replies: Any, lost: asyncio.Future[None]) -> Any:
         coming = asyncio.ensure_future(anext(replies, None))
+        # Ray turns a cancel into an error of its own, which asyncio would print.
+        coming.add_done_callback(lambda done: done.cancelled() or done.exception())
         try:
             await asyncio.wait([coming, lost], return_when=asyncio.FIRST_COMPLETED)
             if coming.done() and not coming.cancelled() and coming.exception() is None:
