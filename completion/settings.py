@@ -215,7 +215,7 @@ def _read_config(path: Path) -> dict[str, Any]:
         table = tomllib.loads(read_text(path))
     except (UnreadableFile, tomllib.TOMLDecodeError) as error:
         raise MidlineError(f"Cannot read {path}: {error}. Correct or remove the file.") from error
-    if (version := table.pop("version", CONFIG_VERSION)) != CONFIG_VERSION:
+    if str(version := table.pop("version", CONFIG_VERSION)) != str(CONFIG_VERSION):
         raise MidlineError(
             f"{path} has version {version!r}, but this Midline reads version {CONFIG_VERSION}. "
             "Upgrade Midline."

@@ -51,3 +51,8 @@ def test_a_bad_file_is_explained(home, text, message):
     (home / "config.toml").write_text(text)
     with pytest.raises(MidlineError, match=message):
         load_settings({})
+
+
+def test_numbers_may_be_quoted(home):
+    (home / "config.toml").write_text('version = "1"\nport = "9000"')
+    assert load_settings({}).port == 9000
