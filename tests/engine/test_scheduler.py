@@ -118,3 +118,13 @@ def test_a_team_that_never_pauses_does_not_starve_a_new_prompt(scheduler_with):
     for number in range(1, 80):
         scheduler.add(request(number, [number, 2], user=str(number), max_tokens=1))
     assert list(finish(scheduler)).index(0) < 20
+
+
+def test_new_requests_do_not_overtake_one_that_has_had_a_turn(scheduler_with):
+    scheduler = scheduler_with(4)
+    scheduler.add(request(0, list(range(200)) * 2, user="patient", max_tokens=1))
+    for number in range(1, 30):
+        scheduler.step()
+        scheduler.cancel(number - 1 or -1)
+        scheduler.add(request(number, [number] * 200, user="restless"))
+    assert written(scheduler, 0)

@@ -48,6 +48,7 @@ class Scheduler:
             own = (e for e in self._sequences if e.user == sequence.user)
             rounds = (each.round for each in own if each.priority == sequence.priority)
             sequence.round = 1 + max(rounds, default=self._round[sequence.priority])
+            sequence.last_turn = next(self._clock)
             self._sequences.append(sequence)
         else:
             self._send({"id": request["id"], "event": "error", "message": "it is being reloaded"})

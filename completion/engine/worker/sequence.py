@@ -45,7 +45,7 @@ class Sequence:
         self.n_prompt, self.n_cached, self.n_prefilled = len(prompt), 0, 0
         self.arrived = time.perf_counter()
         self.first_logits: float | None = None
-        # Its share of the device so far, and when it last had a turn.
+        # Its share of the device so far, and when it came or last had a turn.
         self.n_computed, self.seconds, self.last_turn = 0, 0.0, 0
 
     def guess(self, most: int) -> None:
