@@ -118,7 +118,7 @@ class Protocol(LanguageServerProtocol):
 
     def _is_request(self, method: str) -> bool:
         kind = self.get_message_type(method)
-        return "id" in attrs.fields_dict(kind) if kind else method in _PLAIN_METHODS
+        return "id" in attrs.fields_dict(kind) if kind else method in self.fm.features
 
     def _start(self, request: dict[str, Any]) -> None:
         self.admit()
