@@ -10,6 +10,7 @@ from typing import Any
 from websockets.asyncio.client import ClientConnection, connect
 
 from bench.typist import Key
+from completion.engine.worker.slots import shared_length
 
 Json = dict[str, Any]
 
@@ -78,14 +79,7 @@ def _end_of(text: str) -> Json:
 
 
 def _change(before: str, after: str) -> Json:
-    start = _shared_length(before, after)
-    kept = _shared_length(before[start:][::-1], after[start:][::-1])
+    start = shared_length(before, after)
+    kept = shared_length(before[start:][::-1], after[start:][::-1])
     span = {"start": _end_of(before[:start]), "end": _end_of(before[: len(before) - kept])}
     return {"range": span, "text": after[start : len(after) - kept]}
-
-
-def _shared_length(first: str, second: str, step: int = 2048) -> int:
-    at, end = 0, min(len(first), len(second))
-    while at + step < end and first[at : at + step] == second[at : at + step]:
-        at += step
-    return next((each for each in range(at, end) if first[each] != second[each]), end)

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from statistics import median
 
 import numpy as np
-import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 from bench.timing_models import qwen_shape, smol_fim
@@ -81,11 +81,8 @@ def projections(matrix: Matrix, n_layers: int, fused: bool, n_rows: int) -> Work
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
     graph = helper.make_graph(nodes, "projections", [x], outputs, weights)
     model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = default_threads()
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(
-        model.SerializeToString(), options, ["CPUExecutionProvider"]
+    session = PROVIDERS["cpu"].open_session(
+        model.SerializeToString(), default_threads(), Path(), {}
     )
     return partial(session.run, None, {"x": np.ones((n_rows, matrix.n_in), np.float32)})
 

@@ -18,7 +18,7 @@ class Slot:
     n_asked: int = 0
 
 
-def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
     # Comparing slices is many times quicker than a loop over a whole prompt.
     end, start = min(len(first), len(second)), 0
     while start + 64 <= end and first[start : start + 64] == second[start : start + 64]:
