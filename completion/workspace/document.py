@@ -1,4 +1,4 @@
-"""A file as an editor holds it, with its latest edits. Nothing here reads the disk."""
+"""A file as an editor holds it, and where it was last edited. Nothing here reads the disk."""
 
 import re
 from bisect import bisect_left
@@ -10,8 +10,6 @@ from completion.base.text import shared_length, well_formed
 
 _LINE_END = re.compile(r"\r\n|\n|\r")
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
-_EDITS_KEPT = 256
-_EDITED_CHARS_KEPT = 1 << 16
 _SPOTS_KEPT = 8
 # A larger edit is a paste, a formatter or a reload, and shows nothing of the user's attention.
 _SPOT_CHARS = 1000
@@ -47,9 +45,6 @@ class Document:
         self.text = well_formed(text)
         self.language = language
         self.version = version
-        # The latest last. Undone from the end, they give the earlier texts.
-        self.edits: deque[Edit] = deque()
-        self._n_edited_chars = 0
         # Where the latest edits are in the present text. Those that touch are one spot.
         self._spots: deque[tuple[int, int]] = deque(maxlen=_SPOTS_KEPT)
         self._codec, self._unit = _CODECS[encoding]
@@ -116,10 +111,6 @@ class Document:
         # The edit's own line goes too, as it may have joined a CR with an LF.
         del self._line_starts[max(1, bisect_left(self._line_starts, edit.start)) :]
         self._move_spots(edit)
-        self.edits.append(edit)
-        self._n_edited_chars += edit.size
-        while len(self.edits) > _EDITS_KEPT or self._n_edited_chars > _EDITED_CHARS_KEPT:
-            self._n_edited_chars -= self.edits.popleft().size
         return edit
 
     def _move_spots(self, edit: Edit) -> None:

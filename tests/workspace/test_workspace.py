@@ -1,38 +1,15 @@
-"""Documents, and the life of what is kept for a client."""
+"""The life of what is kept for a client."""
 
 import asyncio
 import gc
 import weakref
 
-from hypothesis import given
-from hypothesis import strategies as st
-
 from completion.suggest.request import SuggestRequest
-from completion.workspace.document import Document
 from completion.workspace.stateless import StatelessWorkspaces
 from completion.workspace.workspace import Workspace
 from tests.support.lsp import over_socket
 from tests.support.running import eventually, service_for, serving, wait_for
 from tests.support.servers import fake_upstream
-
-
-@given(st.lists(st.text("ab\r\n🙂", max_size=9), min_size=1, max_size=6))
-def test_undoing_the_history_gives_each_earlier_text(texts):
-    document = Document(texts[0], "", 0, "utf-16")
-    for text in texts[1:]:
-        document.replace_all(text)
-    text = document.text
-    assert text == texts[-1]
-    for edit, earlier in zip(reversed(document.edits), reversed(texts[:-1]), strict=True):
-        text = text[: edit.start] + edit.removed + text[edit.start + len(edit.inserted) :]
-        assert text == earlier
-
-
-def test_the_history_is_bounded():
-    document = Document("", "", 0, "utf-16")
-    for number in range(20):
-        document.replace_all(str(number % 2) * 20_000)
-    assert 0 < sum(edit.size for edit in document.edits) < 100_000
 
 
 async def test_what_is_kept_for_a_workspace_is_its_own_and_ends_with_it():
