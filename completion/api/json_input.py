@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from completion.base import limits
-from completion.base.background import in_thread
+from completion.base.background import in_thread, stop_if_cancelled
 from completion.base.text import well_formed
 
 _QUICK_BYTES = 1 << 16
@@ -48,6 +48,7 @@ def _parse(data: str | bytes, decoder: type[json.JSONDecoder]) -> Any:
 
 def _mend(container: Any) -> list[Any]:
     """Makes its texts well formed, and returns the containers in it."""
+    stop_if_cancelled()
     inner = []
     for key, value in container.items() if isinstance(container, dict) else enumerate(container):
         if isinstance(value, str):
@@ -59,6 +60,7 @@ def _mend(container: Any) -> list[Any]:
 
 
 def _with_sound_keys(members: dict[str, Any]) -> dict[str, Any]:
+    stop_if_cancelled()
     return {well_formed(key): value for key, value in members.items()}
 
 

@@ -15,6 +15,7 @@ Result = TypeVar("Result")
 # A label, the units done and the units in all.
 Progress = Callable[[str, int, int], None]
 log = logging.getLogger("midline")
+_this_thread = threading.local()
 
 
 def no_progress(label: str, done: int, total: int) -> None:
@@ -30,8 +31,10 @@ def log_bug(what: str, error: BaseException) -> None:
 async def in_thread(work: Callable[[], Result]) -> Result:
     """Like `asyncio.to_thread`, but Ctrl+C does not wait for a download to finish."""
     future: Future[Result] = Future()
+    cancelled = threading.Event()
 
     def run() -> None:
+        _this_thread.cancelled = cancelled
         if future.set_running_or_notify_cancel():
             try:
                 future.set_result(work())
@@ -39,7 +42,17 @@ async def in_thread(work: Callable[[], Result]) -> Result:
                 future.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(future)
+    try:
+        return await asyncio.wrap_future(future)
+    finally:
+        cancelled.set()
+
+
+def stop_if_cancelled() -> None:
+    """Ends the work of `in_thread` here, if nobody waits for it any more."""
+    cancelled = getattr(_this_thread, "cancelled", None)
+    if cancelled is not None and cancelled.is_set():
+        raise asyncio.CancelledError
 
 
 class Tasks:

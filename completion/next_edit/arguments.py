@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from completion.base.background import stop_if_cancelled
 from completion.next_edit.argument_lists import TYPE_ARGUMENTS, list_at, name_and_opener_around
 from completion.next_edit.difference import Difference
 from completion.next_edit.rule import Example, Match
-from completion.next_edit.tokens import Tokens, line_start, pattern_of
+from completion.next_edit.tokens import Tokens, line_before, pattern_of
 
 _KEYWORD = re.compile(r"(\w+)=(?!=)")
 _RECEIVER = re.compile(r"(?:&(?:'\w+ )?)?(?:mut )?(?:self|cls|this)\b")
@@ -35,7 +36,8 @@ class Arguments:
 
     def matches(self, text: str) -> Iterator[Match]:
         for found in re.finditer(rf"{pattern_of([self.callee])}!?{TYPE_ARGUMENTS}\(", text):
-            if _DEFINING.search(text[line_start(text, found.start()) : found.start()][-100:]):
+            stop_if_cancelled()
+            if _DEFINING.search(line_before(text, found.start())[-100:]):
                 continue
             call = list_at(text, found.end() - 1)
             items = self._rewritten(call.items) if call else None

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from completion.base.background import stop_if_cancelled
 from completion.base.text import shared_length
 from completion.next_edit.arguments import Arguments
 from completion.next_edit.files import File
@@ -13,7 +14,7 @@ from completion.next_edit.history import Change
 from completion.next_edit.lessons import Instance, Lesson, Place, place_of
 from completion.next_edit.renames import Rename, Rewording
 from completion.next_edit.rule import Evidence, Match, Rule
-from completion.next_edit.tokens import is_word, line_end, line_start, pattern_of, tokens_of
+from completion.next_edit.tokens import is_word, line_after, line_before, pattern_of, tokens_of
 
 _MOST_MATCHES = 400
 _NEAREST_MATCHES = 24
@@ -38,6 +39,7 @@ def candidates_in(
     file: File, cursor: int | None, lesson: Lesson, changes: Sequence[Change]
 ) -> Iterator[Candidate]:
     """`cursor` is None for another file than the user's."""
+    stop_if_cancelled()
     rule = lesson.rule
     if not all(word in file.text for word in rule.words if word[0] != "0"):
         return
@@ -47,6 +49,7 @@ def candidates_in(
         (age, each) for age, each in enumerate(reversed(changes)) if each.text == file.text
     ]
     for match in matches[:_NEAREST_MATCHES]:
+        stop_if_cancelled()
         if _undoes_or_repeats(match, lesson, own_changes):
             continue
         place = place_of(file.text, match.start, match.end)
@@ -147,7 +150,8 @@ def _of_names(file: File, match: Match, place: Place, lesson: Lesson) -> Evidenc
         return _of_rename(file, match, place, lesson)
     # Whether the names that it brings in are in use nearby.
     text = file.text
-    old = tokens_of(text[line_start(text, match.start) : line_end(text, match.end)])
+    before, after = line_before(text, match.start), line_after(text, match.end)
+    old = tokens_of(before + text[match.start : match.end] + after)
     names = [each for each in tokens_of(match.new) if each.isidentifier() and each not in old]
     nearby = text[max(0, match.start - _FUNCTION_CHARS) : match.start]
     n_unknown = sum(not re.search(pattern_of([name]), nearby) for name in names[:8])

@@ -5,10 +5,10 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from completion.base.text import shared_length, with_lf
+from completion.base.text import with_lf
 from completion.next_edit.refusals import Refusals
 from completion.next_edit.tokens import line_end, line_start
-from completion.workspace.document import Edit
+from completion.workspace.document import Edit, edit_between
 from indexers.files.skips import MAX_FILE_BYTES
 
 _CHANGES_KEPT = 16
@@ -61,7 +61,10 @@ class History:
     def record(self, location: str, language: str, text: str, edits: Sequence[Edit]) -> None:
         """`text` is the file after all of these edits, which came at one stroke."""
         is_bulk = len(edits) > _MOST_EDITS_AT_ONCE or any(map(_replaces_many_lines, edits))
-        if is_bulk or len(text) > MAX_FILE_BYTES:
+        if len(text) > MAX_FILE_BYTES:
+            self._changes = [change for change in self._changes if change.location != location]
+            return
+        if is_bulk:
             self._keep_survivors(location, text)
             return
         texts = [text]
@@ -83,9 +86,8 @@ class History:
 
     def record_typed(self, location: str, language: str, before: str, after: str) -> None:
         """For a caller that has grouped the keys itself."""
-        start = shared_length(before, after)
-        n_kept = shared_length(before[start:][::-1], after[start:][::-1])
-        old, new = before[start : len(before) - n_kept], after[start : len(after) - n_kept]
+        edit = edit_between(before, after)
+        start, old, new = edit.start, edit.removed, edit.inserted
         if old != new and len(after) <= MAX_FILE_BYTES:
             self._add(Change(location, language, after, start, old, new, time.time()), before)
 

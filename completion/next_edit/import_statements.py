@@ -1,6 +1,7 @@
 """Writing an import in a file's own manner, where it belongs among the others."""
 
 import re
+from itertools import accumulate
 
 from completion.next_edit.files import File
 from completion.next_edit.import_sources import Wanted
@@ -40,11 +41,12 @@ def adding(wanted: Wanted, file: File) -> Match | None:
 def _statements(file: File) -> list[tuple[int, str]]:
     """Those at the top level, each with its offset."""
     lines = file.text.split("\n")
+    n_chars_above = [0, *accumulate(map(len, lines))]
     found = []
     for line, statement in file.outline.import_statements:
         is_import = re.match(r"(?:import|from|use)\b|const .*require\(", statement)
         if is_import and lines[line].startswith(statement.partition("\n")[0]):
-            found.append((sum(map(len, lines[:line])) + line, statement))
+            found.append((n_chars_above[line] + line, statement))
     return found
 
 

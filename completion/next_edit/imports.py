@@ -2,16 +2,19 @@
 
 import builtins
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
 
+from completion.base.background import stop_if_cancelled
 from completion.next_edit.candidates import Candidate
 from completion.next_edit.files import File
 from completion.next_edit.history import Change
 from completion.next_edit.import_sources import by_definition, by_precedent, from_library
 from completion.next_edit.import_statements import adding
-from completion.next_edit.syntax import is_in_code
-from completion.next_edit.tokens import is_in_prose, line_end, line_start, pattern_of
+from completion.next_edit.syntax import Identifiers
+from completion.next_edit.tokens import is_in_prose, line_before, line_end, line_start
 from indexers.retrieval.search import Search
 
 _CHANGES_READ = 4
@@ -22,6 +25,11 @@ _USE = re.compile(r"(?<![\w.$'\\])(?<!::)([^\W\d]\w++)(?!\s*(?::?=(?![=>])|\??:(
 _BINDING = re.compile(
     r"\b(?:import|from|use|package|as|for(?!.*\b(?:in|of|range)\b)|def|class|fn)\b[^(]*\Z"
 )
+_WORD = re.compile(r"\w+")
+_NOT_A_MEMBER = re.compile(r"(?<![\w.])\w+")
+# What may stand before ` = ` or ` in `, and the `=` if it follows.
+_TARGETS = re.compile(r"([\w, )\]]++)((?<= ):?=(?= ))?")
+_IMPORTED = re.compile(r"(?<![\w./'\"])(?<!from )\w++(?!::)")
 _JAVASCRIPT_GLOBALS = """
     AbortController Array Blob Buffer Date Element Error Event File FormData Headers Map Node
     Object Omit Partial Pick Promise ReadableStream Readonly Record Request Required Response Set
@@ -43,8 +51,7 @@ def missing_imports(
     if file.language is None or file.language.family not in _FAMILIES:
         return
     own = [each for each in changes if each.text == file.text]
-    names = dict(_new_names(file, cursor, own))
-    for name, following in list(names.items())[:_MOST_NAMES]:
+    for name, following in islice(_new_names(file, cursor, own), _MOST_NAMES):
         precedents = Counter(by_precedent(name, file, search))
         found = [wanted for wanted, _ in precedents.most_common(1)]
         found = found or list(from_library(name, following, file))
@@ -56,11 +63,9 @@ def missing_imports(
 
 
 def _new_names(file: File, cursor: int, changes: list[Change]) -> Iterator[tuple[str, str]]:
-    """Each with the text that follows it."""
+    """The names that the latest changes use and the file lacks, each with the text after it."""
     text = file.text
-    rest = text
-    for change in sorted(changes, key=lambda each: -each.start):
-        rest = f"{rest[: change.start]} {change.old} {rest[change.end :]}"
+    names = _FileNames(file, changes)
     seen = set()
     for change in reversed(changes[-_CHANGES_READ:]):
         for found in _USE.finditer(
@@ -71,26 +76,60 @@ def _new_names(file: File, cursor: int, changes: list[Change]) -> Iterator[tuple
             # The name at the cursor may not be finished.
             if not is_changed or name in seen or found.end() == cursor:
                 continue
+            stop_if_cancelled()
             seen.add(name)
-            if _is_unknown(name, found.start(), file, rest):
+            if names.lacks(name, found.start()):
                 yield name, text[found.end() : found.end() + 40]
 
 
-def _is_unknown(name: str, offset: int, file: File, rest: str) -> bool:
-    text = file.text
-    if is_in_prose(text, offset) or _BINDING.search(text[line_start(text, offset) : offset][-200:]):
-        return False
-    if file.language and name in _BUILT_IN.get(file.language.family, ()):
-        return False
-    for found in re.finditer(pattern_of([name]), rest):
-        if rest[found.start() - 1] != "." and not is_in_prose(rest, found.start()):
+class _FileNames:
+    """The names that a file has. It is read once, since a paste asks about thousands."""
+
+    def __init__(self, file: File, changes: list[Change]) -> None:
+        self._file = file
+        self._unchanged = file.text
+        for change in sorted(changes, key=lambda each: -each.start):
+            head, tail = self._unchanged[: change.start], self._unchanged[change.end :]
+            self._unchanged = f"{head} {change.old} {tail}"
+
+    def lacks(self, name: str, offset: int) -> bool:
+        """Whether the name is used at that offset, and nothing in the file provides it."""
+        file = self._file
+        if is_in_prose(file.text, offset) or _BINDING.search(line_before(file.text, offset)[-200:]):
             return False
-    is_assigned = re.search(rf"{pattern_of([name])}[\w, )\]]*(?: :?= | in )", text)
-    outline = file.outline
-    known = {each.alias.partition("/")[0] for each in outline.imports}
-    known |= {each.name for each in outline.definitions if not each.owner}
-    known |= {span.definition.name for span in outline.local_names}
-    statements = "\n".join(statement for _, statement in outline.import_statements)
-    is_imported = re.search(rf"(?<![\w./'\"])(?<!from ){pattern_of([name])}(?!::)", statements)
-    is_known = (is_assigned and name.islower()) or name in known or is_imported
-    return not is_known and is_in_code(file, offset)
+        if file.language and name in _BUILT_IN.get(file.language.family, ()):
+            return False
+        if not all(is_in_prose(self._unchanged, at) for at in self._earlier_uses.get(name, ())):
+            return False
+        if (name.islower() and name in self._assigned) or name in self._declared:
+            return False
+        return self._identifiers.has_one_at(offset)
+
+    @cached_property
+    def _earlier_uses(self) -> dict[str, list[int]]:
+        offsets = defaultdict(list)
+        for found in _NOT_A_MEMBER.finditer(self._unchanged):
+            offsets[found[0]].append(found.start())
+        return offsets
+
+    @cached_property
+    def _assigned(self) -> set[str]:
+        names = set()
+        for found in _TARGETS.finditer(self._file.text):
+            targets = found[1] if found[2] else found[1].rpartition(" in ")[0]
+            names.update(_WORD.findall(targets))
+        return names
+
+    @cached_property
+    def _declared(self) -> set[str]:
+        outline = self._file.outline
+        names = {each.alias.partition("/")[0] for each in outline.imports}
+        names |= {each.name for each in outline.definitions if not each.owner}
+        names |= {span.definition.name for span in outline.local_names}
+        for _, statement in outline.import_statements:
+            names.update(_IMPORTED.findall(statement))
+        return names
+
+    @cached_property
+    def _identifiers(self) -> Identifiers:
+        return Identifiers(self._file)

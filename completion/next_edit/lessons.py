@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from completion.base.background import stop_if_cancelled
 from completion.next_edit.arguments import Arguments, arguments_in
 from completion.next_edit.difference import Difference, difference_of
 from completion.next_edit.files import File
@@ -63,6 +64,7 @@ def lessons_from(changes: Sequence[Change]) -> list[Lesson]:
     """The most recently taught first."""
     lessons: dict[Rule, Lesson] = {}
     for age, change in enumerate(reversed(changes)):
+        stop_if_cancelled()
         for rule, instance in _instances_in(change, age):
             lessons.setdefault(rule, Lesson(rule)).instances.append(instance)
     return list(_without_superseded(lessons))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from completion.base.background import stop_if_cancelled
 from completion.next_edit import gate
 from completion.next_edit.candidates import Candidate, candidates_in
 from completion.next_edit.files import File
@@ -104,6 +105,7 @@ def _best(candidates: Iterable[Candidate], situation: Situation, search: Search)
 
 
 def _is_refused(candidate: Candidate, situation: Situation) -> bool:
+    stop_if_cancelled()
     file = candidate.file
     return situation.refusals.has(file.location, file.text, candidate.text_after)
 

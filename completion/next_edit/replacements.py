@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from completion.base.background import stop_if_cancelled
 from completion.next_edit.difference import Difference, Part
 from completion.next_edit.rule import Example, Match
 from completion.next_edit.tokens import Tokens, indent_at, is_word, pattern_of, tokens_of
@@ -36,8 +37,12 @@ class Replacement:
 
     def matches(self, text: str) -> Iterator[Match]:
         left = pattern_of(self.left) + _GAP if self.left else ""
+        if not self.left and not self.old:
+            # Otherwise a long run of spaces is read again from each of its characters.
+            left = r"(?<![ \t])"
         pattern = rf"{left}({pattern_of(self.old)}){_GAP}{pattern_of(self.right)}"
         for found in re.finditer(pattern, text):
+            stop_if_cancelled()
             start, end = found.span(1)
             gap_start, gap_end = _gaps_around(text, start, end)
             if not self.old:

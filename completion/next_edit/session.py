@@ -1,7 +1,7 @@
 """The next edits of one workspace: what it has done, what is offered, and what became of that."""
 
-import asyncio
 import sqlite3
+import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 from uuid import uuid4
 
-from completion.base.background import Tasks, in_thread
+from completion.base.background import Tasks, in_thread, stop_if_cancelled
 from completion.base.text import with_lf
 from completion.next_edit.files import File
 from completion.next_edit.history import Change, History
@@ -44,7 +44,8 @@ class EditSession:
         self._n_dismissed: Counter[Rule | None] = Counter()
         self._showing: Offer | None = None
         self._tasks = Tasks()
-        self._predicting: asyncio.Task[Offer | None] | None = None
+        # One prediction at a time, however fast the keys come.
+        self._turn = threading.Lock()
 
     def edited(self, location: str, edits: Sequence[Edit]) -> None:
         if (document := self._workspace.document(location)) is None:
@@ -62,14 +63,10 @@ class EditSession:
         situation = await self.situation(location, offset)
         if situation is None:
             return None
-        # A thread cannot be cancelled, so a request waits for the one that it has replaced.
-        while self._predicting and not self._predicting.done():
-            await asyncio.wait([self._predicting])
         query = self.query(situation)
-        self._predicting = self._tasks.start(
+        offer = await self._tasks.start(
             in_thread(lambda: self._predict(situation, query, here_only))
         )
-        offer = await asyncio.shield(self._predicting)
         if offer is None and asks_model and (rewriter := self._rewriter()):
             offer = await rewriter.offer(situation, self._workspace.user)
         return self._shown(offer) if offer and self._is_current(offer, situation) else None
@@ -127,16 +124,23 @@ class EditSession:
         self._tasks.close()
 
     def _predict(self, situation: Situation, query: Query, here_only: bool) -> Offer | None:
-        # Retrieval reports a damaged index, and has it rebuilt.
-        with suppress(sqlite3.Error), self._visibility.search(query) as search:
-            return predict(situation.within(search), search, here_only)
+        with self._turn:
+            stop_if_cancelled()
+            if self._is_outdated(situation):
+                return None
+            # Retrieval reports a damaged index, and has it rebuilt.
+            with suppress(sqlite3.Error), self._visibility.search(query) as search:
+                return predict(situation.within(search), search, here_only)
         return None
 
-    def _is_current(self, offer: Offer, situation: Situation) -> bool:
+    def _is_outdated(self, situation: Situation) -> bool:
         own = self._workspace.document(situation.file.location)
+        return own is None or with_lf(own.text) != situation.file.text
+
+    def _is_current(self, offer: Offer, situation: Situation) -> bool:
         target = self._workspace.document(offer.location)
-        is_unchanged = own is not None and with_lf(own.text) == situation.file.text
-        return is_unchanged and (target is None or offer.fits(with_lf(target.text)))
+        fits = target is None or offer.fits(with_lf(target.text))
+        return fits and not self._is_outdated(situation)
 
     def _shown(self, offer: Offer) -> Offer:
         """One that is asked for again keeps its id, and counts once."""

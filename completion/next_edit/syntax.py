@@ -21,12 +21,29 @@ def adds_error(file: File, text_after: str) -> bool:
     return read is not None and not _can_read(read, text_after) and _can_read(read, file.text)
 
 
-def is_in_code(file: File, offset: int) -> bool:
-    """As against a comment or a string, by the grammar."""
-    tree = file.language and file.language.parse_in_time(file.text.encode(errors="replace"))
-    at = len(file.text[:offset].encode(errors="replace"))
-    node = tree.root_node.descendant_for_byte_range(at, at + 1) if tree else None
-    return node is not None and node.type.endswith("identifier")
+class Identifiers:
+    """Tells a name in code from a word in a comment or a string, with one parse of the file."""
+
+    def __init__(self, file: File) -> None:
+        self._text = file.text
+        self._tree = file.language and file.language.parse_in_time(_encoded(file.text))
+        # The place last asked about, from which the next one's bytes are counted.
+        self._offset = 0
+        self._byte = 0
+
+    def has_one_at(self, offset: int) -> bool:
+        if not self._tree:
+            return False
+        if offset < self._offset:
+            self._offset = self._byte = 0
+        self._byte += len(_encoded(self._text[self._offset : offset]))
+        self._offset = offset
+        node = self._tree.root_node.descendant_for_byte_range(self._byte, self._byte + 1)
+        return node is not None and node.type.endswith("identifier")
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="replace")
 
 
 def _can_read(read: Callable[[str], object], text: str) -> bool:
@@ -40,7 +57,7 @@ def _can_read(read: Callable[[str], object], text: str) -> bool:
 @lru_cache(maxsize=4)
 def _n_errors(language: Language, text: str) -> int | None:
     """None if it takes too long to tell."""
-    tree = language.parse_in_time(text.encode(errors="replace"))
+    tree = language.parse_in_time(_encoded(text))
     if tree is None:
         return None
     n_errors = 0

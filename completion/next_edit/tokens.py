@@ -10,6 +10,7 @@ STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`]*+`"""
 OPENERS = "([{"
 CLOSERS = ")]}"
 Tokens = tuple[str, ...]
+# Reading a whole line at each of its matches would be quadratic in a minified file.
 _LINE_CHARS = 400
 _STRING_OR_COMMENT = re.compile(rf"""{STRING}|(//|#(?![\[!])|/\*|^\s*\* |"|(?<![&<])')""")
 
@@ -52,12 +53,23 @@ def line_end(text: str, offset: int) -> int:
     return len(text) if end < 0 else end
 
 
+def line_before(text: str, offset: int) -> str:
+    """The text of a line up to an offset. Of a very long line, only the nearest part."""
+    return text[max(0, offset - _LINE_CHARS) : offset].rpartition("\n")[2]
+
+
+def line_after(text: str, offset: int) -> str:
+    """The text of a line from an offset on. Of a very long line, only the nearest part."""
+    return text[offset : offset + _LINE_CHARS].partition("\n")[0]
+
+
 def indent_at(text: str, offset: int) -> str:
-    line = text[line_start(text, offset) : line_end(text, offset)]
+    """The indentation of a line. Far into a very long one, none."""
+    before = line_before(text, offset)
+    line = "" if len(before) == _LINE_CHARS else before + line_after(text, offset)
     return line[: len(line) - len(line.lstrip())]
 
 
 def is_in_prose(text: str, offset: int) -> bool:
     """Whether its own line shows a place to be in a comment or a string."""
-    before = text[max(line_start(text, offset), offset - _LINE_CHARS) : offset]
-    return any(found[1] for found in _STRING_OR_COMMENT.finditer(before))
+    return any(found[1] for found in _STRING_OR_COMMENT.finditer(line_before(text, offset)))

@@ -1,18 +1,24 @@
 """A file as an editor holds it, and where it was last edited. Nothing here reads the disk."""
 
-import re
-from bisect import bisect_left
-from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
+from completion.base.background import stop_if_cancelled
 from completion.base.text import shared_length, well_formed
+from completion.workspace.rope import LINE_END, Encoding, Rope, rope_of
 
-_LINE_END = re.compile(r"\r\n|\n|\r")
-_CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+_ENCODINGS = {
+    "utf-8": Encoding("utf-8", 1),
+    "utf-16": Encoding("utf-16-le", 2),
+    "utf-32": Encoding("utf-32-le", 4),
+}
 _SPOTS_KEPT = 8
 # A larger edit is a paste, a formatter or a reload, and shows nothing of the user's attention.
 _SPOT_CHARS = 1000
+# The spans of the latest edits, the latest last. Edits that touch are one spot.
+Spots = list[tuple[int, int]]
 
 
 class Position(NamedTuple):
@@ -28,6 +34,13 @@ class AnyPosition(Protocol):
     def character(self) -> int: ...
 
 
+class AnyRange(Protocol):
+    @property
+    def start(self) -> AnyPosition: ...
+    @property
+    def end(self) -> AnyPosition: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Edit:
     # An offset into the text as it was.
@@ -36,8 +49,22 @@ class Edit:
     inserted: str
 
     @property
+    def end(self) -> int:
+        return self.start + len(self.removed)
+
+    @property
     def size(self) -> int:
         return len(self.removed) + len(self.inserted)
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    """A document's next state, and the edits that lead to it."""
+
+    edits: list[Edit]
+    text: str
+    rope: Rope
+    spots: Spots
 
 
 class Document:
@@ -45,43 +72,28 @@ class Document:
         self.text = well_formed(text)
         self.language = language
         self.version = version
-        # Where the latest edits are in the present text. Those that touch are one spot.
-        self._spots: deque[tuple[int, int]] = deque(maxlen=_SPOTS_KEPT)
-        self._codec, self._unit = _CODECS[encoding]
-        # Found as far as they were needed, and kept up to the latest edit.
-        self._line_starts = [0]
+        self._encoding = _ENCODINGS[encoding]
+        self._spots: Spots = []
+
+    @cached_property
+    def _rope(self) -> Rope:
+        return rope_of(self.text, self._encoding)
 
     def offset(self, position: AnyPosition) -> int:
         """A position past the end of its line, or inside a character, moves back."""
-        starts = self._line_starts
-        while len(starts) <= position.line:
-            if not (found := _LINE_END.search(self.text, starts[-1])):
-                return len(self.text)
-            starts.append(found.end())
-        start = starts[position.line]
-        end = found.start() if (found := _LINE_END.search(self.text, start)) else len(self.text)
-        wanted = position.character
-        line = self.text[start : min(end, start + wanted)]
-        if line.isascii():
-            return start + len(line)
-        for index, character in enumerate(line):
-            if (wanted := wanted - self.width(character)) < 0:
-                return start + index
-        return start + len(line)
+        return _offset(self._rope, position)
 
     def position(self, offset: int) -> Position:
-        lines = _LINE_END.split(self.text[:offset])
+        lines = LINE_END.split(self.text[:offset])
         return Position(len(lines) - 1, self.width(lines[-1]))
 
     def clamped(self, position: AnyPosition) -> Position:
-        offset = self.offset(position)
-        if position.line >= len(self._line_starts):
-            return self.position(offset)
-        before = self.text[self._line_starts[position.line] : offset]
-        return Position(position.line, self.width(before))
+        line = min(position.line, self._rope.n_line_ends)
+        before = self.text[self.offset(Position(line, 0)) : self.offset(position)]
+        return Position(line, self.width(before))
 
     def width(self, text: str) -> int:
-        return len(text.encode(self._codec, "surrogatepass")) // self._unit
+        return self._encoding.width(text)
 
     def edited_lines(self) -> frozenset[int]:
         lines: set[int] = set()
@@ -92,38 +104,72 @@ class Document:
             )
         return frozenset(lines)
 
-    def replace(self, start: AnyPosition, end: AnyPosition, text: str) -> Edit:
-        first, last = sorted((self.offset(start), self.offset(end)))
-        return self.apply(Edit(first, self.text[first:last], well_formed(text)))
+    def prepare(self, changes: Iterable[tuple[AnyRange | None, str]]) -> Update:
+        """Works out the result of replacing each range in turn. No range means the whole text.
 
-    def replace_all(self, text: str) -> Edit:
-        """For a client that sends the whole text: the edit is the part that differs."""
-        text = well_formed(text)
-        start = shared_length(self.text, text)
-        old = self.text[start:]
-        new = text[start:]
-        n_kept = shared_length(old[::-1], new[::-1])
-        return self.apply(Edit(start, old[: len(old) - n_kept], new[: len(new) - n_kept]))
+        The document stays as it is until `commit`, so this may run in a thread.
+        """
+        rope, spots = self._rope, self._spots
+        edits = []
+        for span, text in changes:
+            stop_if_cancelled()
+            if span is None:
+                edit = edit_between(rope.slice(0, rope.n_chars), well_formed(text))
+            else:
+                start, end = sorted((_offset(rope, span.start), _offset(rope, span.end)))
+                edit = Edit(start, rope.slice(start, end), well_formed(text))
+            rope = rope.replaced(edit.start, edit.end, edit.inserted)
+            spots = _spots_after(edit, spots)
+            edits.append(edit)
+        # For a single key, splicing is quicker than joining every leaf.
+        text = self._text_after(edits[0]) if len(edits) == 1 else rope.slice(0, rope.n_chars)
+        return Update(edits, text, rope, spots)
+
+    def commit(self, update: Update) -> None:
+        self.text = update.text
+        self._rope = update.rope
+        self._spots = update.spots
 
     def apply(self, edit: Edit) -> Edit:
-        after = self.text[edit.start + len(edit.removed) :]
-        self.text = self.text[: edit.start] + edit.inserted + after
-        # The edit's own line goes too, as it may have joined a CR with an LF.
-        del self._line_starts[max(1, bisect_left(self._line_starts, edit.start)) :]
-        self._move_spots(edit)
+        """Makes one edit whose offset is known."""
+        rope = self._rope.replaced(edit.start, edit.end, edit.inserted)
+        self.commit(Update([edit], self._text_after(edit), rope, _spots_after(edit, self._spots)))
         return edit
 
-    def _move_spots(self, edit: Edit) -> None:
-        growth = len(edit.inserted) - len(edit.removed)
-        start, end = edit.start, edit.start + len(edit.inserted)
-        spots = list(self._spots)
-        self._spots.clear()
-        for first, last in spots:
-            if last < edit.start:
-                self._spots.append((first, last))
-            elif first > edit.start + len(edit.removed):
-                self._spots.append((first + growth, last + growth))
-            else:
-                start, end = min(start, first), max(end, last + growth)
-        if 0 < edit.size <= _SPOT_CHARS:
-            self._spots.append((start, end))
+    def _text_after(self, edit: Edit) -> str:
+        return self.text[: edit.start] + edit.inserted + self.text[edit.end :]
+
+
+def edit_between(before: str, after: str) -> Edit:
+    """The edit that replaces everything from the first difference to the last."""
+    start = shared_length(before, after)
+    n_kept = shared_length(before[start:][::-1], after[start:][::-1])
+    return Edit(start, before[start : len(before) - n_kept], after[start : len(after) - n_kept])
+
+
+def _offset(rope: Rope, position: AnyPosition) -> int:
+    line = position.line
+    if line > rope.n_line_ends:
+        return rope.n_chars
+    start = rope.line_end(line - 1)[1] if line else 0
+    if position.character == 0:
+        return start
+    end = rope.line_end(line)[0] if line < rope.n_line_ends else rope.n_chars
+    return min(end, rope.offset_after(rope.units_before(start) + position.character))
+
+
+def _spots_after(edit: Edit, spots: Spots) -> Spots:
+    growth = len(edit.inserted) - len(edit.removed)
+    start, end = edit.start, edit.start + len(edit.inserted)
+    edit_end = edit.end
+    moved = []
+    for first, last in spots:
+        if last < edit.start:
+            moved.append((first, last))
+        elif first > edit_end:
+            moved.append((first + growth, last + growth))
+        else:
+            start, end = min(start, first), max(end, last + growth)
+    if 0 < edit.size <= _SPOT_CHARS:
+        moved.append((start, end))
+    return moved[-_SPOTS_KEPT:]

@@ -1,7 +1,7 @@
 """One client's view: its folders, its open documents, and all that is kept for it."""
 
 import os
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar, cast
 
@@ -17,6 +17,8 @@ _MOST_BUFFERS = 20
 _MOST_ADDED = 8
 # An edit this near the one before is more of the same typing.
 _NEARBY_CHARS = 200
+# More edits in one message are a tool's, and are not followed one by one.
+_MAX_TYPED_EDITS = 24
 
 
 class Closable(Protocol):
@@ -84,10 +86,12 @@ class Workspace:
         self.revision += 1
         self._keep_within_limits(location)
 
-    def edited(self, location: str, edits: Iterable[Edit]) -> None:
+    def edited(self, location: str, edits: Sequence[Edit]) -> None:
         """Told after the document has applied them."""
-        for edit in edits:
-            self.cursor_moved(location, edit.start + len(edit.removed))
+        if len(edits) > _MAX_TYPED_EDITS:
+            self.revision += 1
+        for edit in edits[-_MAX_TYPED_EDITS:]:
+            self.cursor_moved(location, edit.end)
             self.cursor_moved(location, edit.start)
             self._cursor = location, edit.start + len(edit.inserted)
         self._keep_within_limits(location)

@@ -81,7 +81,7 @@ def test_any_edits_keep_the_text_equal_to_the_editors(text, edits, encoding):
     for *ends, inserted in edits:
         inside = (min(end, len(text)) for end in ends)
         start, end = sorted(at - (text[:at][-1:] + text[at : at + 1] == "\r\n") for at in inside)
-        document.replace(where(start), where(end), inserted)
+        document.commit(document.prepare([(types.Range(where(start), where(end)), inserted)]))
         text = text[:start] + inserted + text[end:]
         assert document.text == text
         assert document.offset(types.Position(999, 0)) == len(text)

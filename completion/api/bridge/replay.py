@@ -4,7 +4,8 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from completion.workspace.document import Document, Position
+from completion.api.change_wire import did_change_from
+from completion.workspace.document import Document
 
 Json = dict[str, Any]
 REPLAY_ID = "midline-replay"
@@ -82,12 +83,8 @@ class Session:
             )
         elif method == "textDocument/didChange":
             document = self._documents[item["uri"]]
-            document.version = item["version"]
-            for change in params["contentChanges"]:
-                if span := change.get("range"):
-                    start, end = Position(**span["start"]), Position(**span["end"])
-                    document.replace(start, end, change["text"])
-                else:
-                    document.replace_all(change["text"])
+            change = did_change_from(params)
+            document.commit(change.update_of(document))
+            document.version = change.text_document.version
         elif method == "textDocument/didClose":
             del self._documents[item["uri"]]

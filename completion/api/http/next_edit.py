@@ -11,8 +11,11 @@ from completion.api.assist_wire import Json, Position, Range
 from completion.api.http.assist import SentDocument
 from completion.api.http.replies import AnyRequest
 from completion.api.next_edit_wire import described
+from completion.base.background import in_thread, stop_if_cancelled
 from completion.base.text import well_formed, with_lf
+from completion.next_edit.history import History
 from completion.service.service import Service
+from completion.workspace.document import Document
 from completion.workspace.workspace import Workspace
 
 
@@ -47,17 +50,21 @@ async def next_edit(data: NextEditRequest, request: AnyRequest) -> Json:
     workspace.git_url = data.git_url
     with closing(workspace), closing(service.next_edits(workspace)) as session:
         workspace.open(uri, document)
-        for each in data.history:
-            language = document.language if each.uri in (None, uri) else ""
-            texts = well_formed(each.before), well_formed(each.after)
-            session.history.record_typed(each.uri or uri, language, *texts)
-        for refused in data.dismissed:
-            changed = data.document.opened()
-            changed.replace(refused.range.start, refused.range.end, refused.new_text)
-            session.history.refusals.add(uri, with_lf(document.text), with_lf(changed.text))
+        await in_thread(lambda: _remember(data, uri, document, session.history))
         offer = await session.offer(uri, document.offset(data.position))
         if offer is None:
             return {"edit": None}
         target = workspace.document(offer.location)
         edit = described(offer, target, data.document.position_encoding)
         return {"edit": {"uri": offer.location} | edit}
+
+
+def _remember(data: NextEditRequest, uri: str, document: Document, history: History) -> None:
+    for each in data.history:
+        stop_if_cancelled()
+        language = document.language if each.uri in (None, uri) else ""
+        before, after = well_formed(each.before), well_formed(each.after)
+        history.record_typed(each.uri or uri, language, before, after)
+    for refused in data.dismissed:
+        changed = document.prepare([(refused.range, refused.new_text)])
+        history.refusals.add(uri, with_lf(document.text), with_lf(changed.text))

@@ -9,6 +9,7 @@ from contextvars import copy_context
 from typing import Any
 
 import attrs
+import msgspec
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
@@ -17,10 +18,11 @@ from pygls.protocol.json_rpc import JsonRPCRequestMessage
 
 from completion import __version__
 from completion.api import request_log
+from completion.api.change_wire import did_change_from
 from completion.api.json_input import TooDeep, parse_json
 from completion.api.lsp.validation import is_json_rpc, is_well_typed
 from completion.base import limits
-from completion.base.background import log, log_bug
+from completion.base.background import in_thread, log, log_bug
 from completion.base.errors import MidlineError, TooBusy
 from completion.workspace.document import Document, Edit
 from completion.workspace.workspace import Workspace
@@ -42,6 +44,8 @@ _PLAIN_METHODS = (
 # What clients of the inline edit also send, and Midline has no use for.
 _UNUSED_NOTICES = ("textDocument/didFocus", "textDocument/didShowInlineEdit")
 _ERRORS = types.ErrorCodes
+# A longer `didChange` is worked out in a thread. This holds some forty edits.
+_QUICK_CHANGE_CHARS = 4096
 
 
 @attrs.define(kw_only=True)
@@ -106,8 +110,11 @@ class Protocol(LanguageServerProtocol):
             pass
         elif self._workspace is not None or data.get("method") == types.EXIT:
             try:
-                self._receive_notice_or_reply(data)
-            except (JsonRpcException, AttributeError, TypeError):
+                if data.get("method") == types.TEXT_DOCUMENT_DID_CHANGE and not self._shutdown:
+                    await self._did_change(data.get("params"), len(frame))
+                else:
+                    self._receive_notice_or_reply(data)
+            except (JsonRpcException, AttributeError, TypeError, msgspec.ValidationError):
                 if not self._was_malformed:
                     log.warning("Ignoring a client's malformed LSP notifications or responses.")
                 self._was_malformed = True
@@ -237,15 +244,24 @@ class Protocol(LanguageServerProtocol):
             )
         self._then_feature(types.TEXT_DOCUMENT_DID_OPEN, params)
 
-    @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
-    def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
-        uri = params.text_document.uri
-        if document := self.client.document(uri):
-            document.version = params.text_document.version
-            edits = [_apply(change, document) for change in params.content_changes]
-            with self._warning_once():
-                self.client.edited(uri, edits)
-            self.edited(uri, edits)
+    async def _did_change(self, params: Any, n_chars: int) -> None:
+        """Bypasses pygls, which would check and apply thousands of edits on the event loop."""
+        change = did_change_from(params)
+        uri = change.text_document.uri
+        if (document := self.client.document(uri)) is None:
+            return
+        if n_chars <= _QUICK_CHANGE_CHARS:
+            update = change.update_of(document)
+        else:
+            update = await in_thread(lambda: change.update_of(document))
+        document.commit(update)
+        document.version = change.text_document.version
+        with self._warning_once():
+            self.client.edited(uri, update.edits)
+        try:
+            self.edited(uri, update.edits)
+        except Exception as error:
+            log_bug("Following an edit failed", error)
 
     @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
     def lsp_text_document__did_close(self, params: types.DidCloseTextDocumentParams) -> None:
@@ -280,12 +296,6 @@ class _Writer:
 
     def close(self) -> None:
         """The socket's owner closes it."""
-
-
-def _apply(change: types.TextDocumentContentChangeEvent, document: Document) -> Edit:
-    if isinstance(change, types.TextDocumentContentChangePartial):
-        return document.replace(change.range.start, change.range.end, change.text)
-    return document.replace_all(change.text)
 
 
 def _with_trigger_kind(data: dict[str, Any]) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from completion.api.lsp.actions import add_code_actions
 from completion.api.lsp.assist import Assistance
 from completion.api.lsp.completion import InlineCompletions
 from completion.api.lsp.completion_list import add_completion_list
+from completion.api.lsp.inbox import Inbox
 from completion.api.lsp.next_edit import NextEdits
 from completion.api.lsp.outbox import Outbox
 from completion.api.lsp.progress import ProgressReporter
@@ -28,6 +29,7 @@ from completion.workspace.workspace import Workspace
 
 async def serve_editor(socket: WebSocket[Any, Any, Any]) -> None:
     service: Service = socket.app.state.service
+    inbox = Inbox()
     outbox = Outbox()
     caller = caller_of(socket)
     numbers = count(1)
@@ -49,23 +51,28 @@ async def serve_editor(socket: WebSocket[Any, Any, Any]) -> None:
     def describe() -> dict[str, object]:
         return {"name": server.client_name, "user": caller.user}
 
-    socket.app.state.connections.editors.append(describe)
-    writing = asyncio.create_task(write())
-    try:
+    async def handle() -> None:
         while not server.protocol.exited:
             if outbox.overflowed:
                 return
-            event: Any = await socket.receive()
-            if event["type"] == "websocket.disconnect":
-                return
-            await server.protocol.receive(event.get("text") or event.get("bytes") or "")
+            await server.protocol.receive(await inbox.take())
             # A request reads its document before the next message can change it.
             await asyncio.sleep(0)
         outbox.put(b"")
         await writing
+
+    socket.app.state.connections.editors.append(describe)
+    writing = asyncio.create_task(write())
+    reading = asyncio.create_task(inbox.fill_from(socket))
+    handling = asyncio.create_task(handle())
+    try:
+        ended, _ = await asyncio.wait([reading, handling], return_when=asyncio.FIRST_COMPLETED)
+        for task in ended:
+            task.result()
     finally:
         socket.app.state.connections.editors.remove(describe)
-        writing.cancel()
+        for task in (reading, handling, writing):
+            task.cancel()
         server.protocol.cancel_all()
         workspace.close()
         if reporter.update in service.listeners:
