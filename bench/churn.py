@@ -12,7 +12,7 @@ from bench.real_typing.lsp_editor import lsp_editor
 from bench.served import Served, move_to_own_home, served
 from bench.timing_models import SMOL
 from bench.typist import library_sources
-from completion.models.download import download_model
+from completion.models.sources.download import download_model
 
 _FIRST = 10
 _ALL = 200

@@ -21,12 +21,12 @@ from completion.devices.host import default_threads
 from completion.engine.worker.canary import divergence
 from completion.engine.worker.loaded_model import open_runner
 from completion.engine.worker.runner import Runner
+from completion.models.architectures import read_network
+from completion.models.architectures.network import Matrix
 from completion.models.graph_cache import ensure_graph
-from completion.models.graphs import read_network
-from completion.models.graphs.network import Matrix
-from completion.models.quantize import quantize
-from completion.models.tokenizer import Tokenizer
+from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.models.variant import Variant
+from completion.models.weights.quantize import quantize
 
 _DEPTH = 1024
 _PREFILLED = 256

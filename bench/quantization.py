@@ -15,14 +15,14 @@ from completion.devices import PROVIDERS
 from completion.devices.host import default_threads
 from completion.engine.worker.canary import divergence
 from completion.engine.worker.loaded_model import open_runner
+from completion.models.architectures import read_network
+from completion.models.architectures.network import Matrix, Network
 from completion.models.graph_cache import ensure_graph
-from completion.models.graphs import read_network
-from completion.models.graphs.network import Matrix, Network
 from completion.models.layout import Layout
-from completion.models.quantize import Array
-from completion.models.sources import named_source
-from completion.models.tokenizer import Tokenizer
+from completion.models.sources.source import named_source
+from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.models.variant import Variant
+from completion.models.weights.quantize import Array
 
 _LENGTH = 256
 

@@ -19,7 +19,7 @@ from bench.editor import Editor, editor_at
 from bench.served import Served, move_to_own_home, new_user, served
 from bench.timing_models import SMOL, smol_fim
 from bench.typist import Key, episodes, library_sources
-from completion.models.download import download_model
+from completion.models.sources.download import download_model
 
 _PATIENCE, _SECONDS_BETWEEN_KILLS, _IDLE_SECONDS = 120, 130, 10
 _DROP_CHANCE, _DEAF_CHANCE, _DEAF_SECONDS = 0.15, 0.15, 8

@@ -9,10 +9,10 @@ import numpy as np
 from safetensors.numpy import save_file
 
 from completion.base.home import home
-from completion.models.download import download_model
-from completion.models.graphs import ARCHITECTURES
-from completion.models.graphs.network import EXPERT_ROLES, Config, Matrix, Network
-from completion.models.tokenizer import Tokenizer
+from completion.models.architectures import ARCHITECTURES
+from completion.models.architectures.network import EXPERT_ROLES, Config, Matrix, Network
+from completion.models.sources.download import download_model
+from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.prompt.formats import FORMATS
 
 SMOL = "HuggingFaceTB/SmolLM2-135M"

@@ -13,10 +13,10 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from completion.base.home import home
-from completion.models.graphs import read_network
-from completion.models.graphs.network import Config
-from completion.models.quantize import Array
-from completion.models.tokenizer import Tokenizer
+from completion.models.architectures import read_network
+from completion.models.architectures.network import Config
+from completion.models.tokenizers.tokenizer import Tokenizer
+from completion.models.weights.quantize import Array
 from completion.prompt.formats import FORMATS
 
 _RENAMED = {"mistral": "llama", "gpt_bigcode": "starcoder"}

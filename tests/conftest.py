@@ -71,8 +71,8 @@ def tiny(tiny_models):
 
 
 def _downloaded(repo):
-    from completion.models.download import download_model
-    from completion.models.hub import Unreachable
+    from completion.models.sources.download import download_model
+    from completion.models.sources.hub import Unreachable
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MIDLINE_HOME", str(user_cache_path("midline-tests", False)))

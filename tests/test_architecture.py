@@ -80,7 +80,7 @@ print(*sys.modules)
 """
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"indexers", "numpy", "lsprotocol", "litestar", "rich"}.isdisjoint(loaded)
-    assert len([name for name in loaded if name.startswith("completion")]) < 25
+    assert len([name for name in loaded if name.startswith("completion")]) < 28
 
 
 def test_the_worker_needs_only_numpy_and_the_runtime():

@@ -9,7 +9,7 @@ from bench.applications.library_uses import library_uses
 from bench.context.tasks import Task
 from bench.real_typing.lsp_editor import lsp_editor
 from bench.served import move_to_own_home, served
-from completion.models.sources import named_source
+from completion.models.sources.source import named_source
 
 _N_STARTS = 5
 _N_PLACES = 8

@@ -12,7 +12,7 @@ from bench.gguf import costs, fidelity
 from bench.served import move_to_own_home
 from bench.speed.report import HEADINGS
 from completion.devices.host import default_threads
-from completion.models.sources import named_source
+from completion.models.sources.source import named_source
 
 
 def main() -> None:

@@ -17,7 +17,7 @@ from bench.speed.side_by_side import SideBySide
 from bench.to_gguf import as_gguf
 from completion.base.home import home
 from completion.models.gguf.header import read_header
-from completion.models.tokenizer import Tokenizer
+from completion.models.tokenizers.tokenizer import Tokenizer
 
 _MB = 1e6
 _PEAK_TARGET = 2000
@@ -35,8 +35,8 @@ _WIDE = LLAMA_8B | {
 _CONVERT = """
 import resource, sys
 from completion.models.graph_cache import ensure_graph
-from completion.models.sources import named_source
-from completion.models.tokenizer import Tokenizer
+from completion.models.sources.source import named_source
+from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.models.variant import Variant
 folder, steps = named_source(sys.argv[1]).with_weights(), []
 variant = Variant(int(sys.argv[2]), int8_compute=True)

@@ -20,10 +20,10 @@ from completion.engine.worker.loaded_model import open_runner
 from completion.models.gguf.header import read_header
 from completion.models.gguf.vocabulary import tokenizer_files
 from completion.models.graph_cache import ensure_graph
-from completion.models.quantize import Array
-from completion.models.sources import named_source
-from completion.models.tokenizer import Tokenizer
+from completion.models.sources.source import named_source
+from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.models.variant import Variant
+from completion.models.weights.quantize import Array
 
 _N_PROMPTS = 16
 _N_GENERATED = 32

@@ -9,9 +9,9 @@ import numpy as np
 
 from bench.timing_models import tensor_shapes
 from bench.to_gguf import add_vocabulary, name_map, new_writer
-from completion.models.graphs.network import Config
-from completion.models.quantize import Array
-from completion.models.tokenizer import Tokenizer
+from completion.models.architectures.network import Config
+from completion.models.tokenizers.tokenizer import Tokenizer
+from completion.models.weights.quantize import Array
 
 LLAMA_8B = {
     "model_type": "llama",

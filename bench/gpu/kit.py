@@ -15,14 +15,14 @@ from completion.base.home import home
 from completion.devices import PROVIDERS
 from completion.devices.footprint import RUNTIME_BYTES, footprint
 from completion.devices.report import Report
+from completion.models.architectures import read_network
 from completion.models.export.reference import Reference
 from completion.models.export.weights import WeightsFile
 from completion.models.export.writer import WEIGHTS_FILE
 from completion.models.graph_cache import ensure_graph
-from completion.models.graphs import read_network
 from completion.models.layout import Layout
-from completion.models.sources import named_source
-from completion.models.tokenizer import Tokenizer
+from completion.models.sources.source import named_source
+from completion.models.tokenizers.tokenizer import Tokenizer
 
 # Small, but with the head size and tile counts at which GPUs take their usual kernels.
 _CONFIG = {

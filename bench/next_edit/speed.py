@@ -15,7 +15,7 @@ from bench.context.tasks import Task, first_use_tasks
 from bench.next_edit.editor import Editor
 from bench.served import move_to_own_home
 from completion.base.settings import Settings
-from completion.models.sources import named_source
+from completion.models.sources.source import named_source
 from completion.service.service import Service
 from completion.suggest.request import SuggestRequest
 from completion.workspace.document import Edit

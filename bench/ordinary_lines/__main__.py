@@ -20,7 +20,7 @@ from bench.real_typing.script import Script, make_script
 from bench.served import move_to_own_home, served
 from completion.base.settings import Settings, flag_of
 from completion.evaluation.keys import Ask, patient_editor, type_line
-from completion.models.sources import named_source
+from completion.models.sources.source import named_source
 from completion.service.service import Service
 from completion.suggest.corpus import Parts
 from completion.suggest.request import SuggestRequest

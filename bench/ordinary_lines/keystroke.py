@@ -18,7 +18,7 @@ from bench.context.corpora import RECENT_HELD_OUT
 from bench.real_typing.lsp_editor import LspEditor, lsp_editor
 from bench.real_typing.script import Script, make_script
 from bench.served import move_to_own_home, served
-from completion.models.sources import named_source
+from completion.models.sources.source import named_source
 
 # A key that needs the model costs one token in each arm, whatever the model thinks of it.
 _FLAGS = ("--prefix-tokens", 384, "--repo-tokens", 512, "--max-tokens", 1, "--confidence", 0)

@@ -20,7 +20,7 @@ from bench.served import Served, move_to_own_home, served, timed_llama_server
 from bench.to_gguf import as_gguf
 from completion.base import system
 from completion.devices.host import default_threads
-from completion.models.sources import named_source
+from completion.models.sources.source import named_source
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from bench.timing_models import SMOL, qwen_shape, smol_fim
 from completion import __version__
 from completion.base import system
 from completion.devices.host import default_threads
-from completion.models.download import download_model
+from completion.models.sources.download import download_model
 
 _ROWS = ["throughput", "drafts", "overhead", "users", "chat"]
 

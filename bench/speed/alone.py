@@ -22,7 +22,7 @@ from bench.speed.report import row
 from bench.speed.side_by_side import typing_flags
 from bench.typist import Key, episodes, library_sources, trace
 from completion.evaluation.tasks import Task
-from completion.models.tokenizer import Tokenizer
+from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.prompt.budget import first_tokens
 
 _INSTRUCTIONS = ("Add type hints.", "Add a short comment.", "Rename the variables clearly.")

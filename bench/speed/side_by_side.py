@@ -12,7 +12,7 @@ from bench.speed import replay
 from bench.speed.report import row
 from bench.to_gguf import as_gguf
 from bench.typist import library_sources
-from completion.models.tokenizer import Tokenizer
+from completion.models.tokenizers.tokenizer import Tokenizer
 
 _CONTEXT = 2048
 _COLD_TOKENS, _DEPTH, _N_DECODED = 1024, 1500, 24

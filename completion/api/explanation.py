@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from msgspec import Struct
 
-from completion.models.tokenizer import Marker
+from completion.models.tokenizers.tokenizer import Marker
 from completion.suggest.prompter import Prompter
 from completion.suggest.request import Suggestion
 

@@ -11,7 +11,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from completion.base.errors import BadRequest, Unavailable
 from completion.engine.model import Message
-from completion.models.tokenizer import Part, Tokenizer
+from completion.models.tokenizers.tokenizer import Part, Tokenizer
 
 
 class ChatTemplate:

@@ -35,8 +35,8 @@ def download(
     wanted = [name for name in [*(names or []), *flagged] if name.lower() not in ("auto", "none")]
 
     async def work() -> None:
-        from completion.models.graphs import read_network
-        from completion.models.sources import GgufSource, is_upstream, named_source
+        from completion.models.architectures import read_network
+        from completion.models.sources.source import GgufSource, is_upstream, named_source
 
         if any(map(is_upstream, wanted)):
             raise MidlineError("An upstream runs its own model, so there is nothing to download.")

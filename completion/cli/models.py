@@ -14,7 +14,7 @@ from completion.cli.running import narrated_service, run
 
 if TYPE_CHECKING:
     from completion.devices.report import Report
-    from completion.models.listing import Listed
+    from completion.models.sources.listing import Listed
 
 
 @with_settings(only=("device", "vram"))
@@ -27,9 +27,9 @@ def models(settings: Settings) -> None:
     async def work() -> None:
         from completion.devices.footprint import rough_fit
         from completion.engine.probing import imagined
-        from completion.models.catalogue import CATALOGUE
-        from completion.models.download import is_downloaded
-        from completion.models.listing import listed_models
+        from completion.models.sources.catalogue import CATALOGUE
+        from completion.models.sources.download import is_downloaded
+        from completion.models.sources.listing import listed_models
 
         # Their headers are read while the device is probed.
         listing = asyncio.ensure_future(in_thread(listed_models))
@@ -71,7 +71,7 @@ def models(settings: Settings) -> None:
 def _line(listed: "Listed", device: "Report") -> str:
     from completion.devices.operators import missing_operator
     from completion.devices.plan import ModelRequest, make_plan
-    from completion.models.sources import Source
+    from completion.models.sources.source import Source
 
     found = listed.found
     fault = listed.fault

@@ -7,8 +7,8 @@ from completion.base.settings import CHOICES, MODEL_SETTINGS, SETTINGS
 
 
 def model_names(incomplete: str) -> list[str]:
-    from completion.models.catalogue import CATALOGUE
-    from completion.models.stores import found_models
+    from completion.models.sources.catalogue import CATALOGUE
+    from completion.models.sources.stores import found_models
 
     names = [entry.name for entry in CATALOGUE] + downloaded_names("")
     return _starting([*names, *(found.name for found in found_models())], incomplete)

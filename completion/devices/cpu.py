@@ -8,7 +8,7 @@ from typing import Any
 from completion.base import system
 from completion.devices.provider import Provider, RawMemory
 from completion.devices.report import Report
-from completion.models.graphs.network import Network
+from completion.models.architectures.network import Network
 from completion.models.variant import Variant
 
 UNTILED_ATTENTION = "ORT_GQA_DISABLE_FLASH_ATTENTION"

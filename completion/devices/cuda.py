@@ -13,7 +13,7 @@ from completion.devices.cuda_faults import diagnose
 from completion.devices.operators import has_plain_form
 from completion.devices.provider import Provider, RawMemory
 from completion.devices.report import Report
-from completion.models.graphs.network import Network
+from completion.models.architectures.network import Network
 from completion.models.variant import Floats, Variant
 
 VENDOR_ID = 0x10DE

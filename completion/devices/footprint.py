@@ -10,9 +10,9 @@ from completion.devices.cuda import slices_matrices
 from completion.devices.operators import missing_operator
 from completion.devices.provider import SNAPSHOTS_A_SLOT
 from completion.devices.report import Report
-from completion.models.catalogue import Entry
-from completion.models.graphs.network import EXPERT_ROLES, Attention, Layer, Network
+from completion.models.architectures.network import EXPERT_ROLES, Attention, Layer, Network
 from completion.models.layout import Layout
+from completion.models.sources.catalogue import Entry
 from completion.models.variant import FLOAT_BYTES, Variant
 
 # One program for prefill and one for decoding, each with its own copy of the weights.

@@ -2,7 +2,7 @@
 
 from completion.base.errors import MidlineError
 from completion.devices.report import Report
-from completion.models.graphs.network import Network
+from completion.models.architectures.network import Network
 
 _FIRST_WITH_RECURRENCE = [1, 26]
 # Before it, the CPU expands each chosen expert at every pass, and CUDA wants another layout.

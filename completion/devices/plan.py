@@ -14,10 +14,10 @@ from completion.base.units import MIB, show_size
 from completion.devices import PROVIDERS
 from completion.devices.footprint import RUNTIME_BYTES, Footprint, footprint
 from completion.devices.report import Report
+from completion.models.architectures.network import Network
 from completion.models.forms import doubles_a_small_file
-from completion.models.graphs.network import Network
 from completion.models.layout import MAX_POSITIONS
-from completion.models.sources import Source
+from completion.models.sources.source import Source
 from completion.models.variant import Variant
 
 _CONTEXT_SIZES = (4096, 2048, 1024)

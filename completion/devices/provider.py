@@ -9,7 +9,7 @@ from completion.base import system
 from completion.devices.operators import check_operators
 from completion.devices.report import Finding, Report
 from completion.devices.runtime_faults import import_fault
-from completion.models.graphs.network import Network
+from completion.models.architectures.network import Network
 from completion.models.variant import Variant
 
 # Each of these installs the `onnxruntime` package, over whichever came before.

@@ -12,7 +12,7 @@ from typing import Any
 from completion.base import system
 from completion.devices.provider import Provider
 from completion.devices.report import Finding, Report
-from completion.models.graphs.network import Network
+from completion.models.architectures.network import Network
 from completion.models.variant import Variant
 
 VENDOR_ID = 0x1002

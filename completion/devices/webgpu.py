@@ -12,7 +12,7 @@ from completion.base.units import GIB, MIB
 from completion.devices import cuda, rocm, vulkan
 from completion.devices.provider import Provider
 from completion.devices.report import Finding, Report
-from completion.models.graphs.network import Network
+from completion.models.architectures.network import Network
 from completion.models.variant import Variant
 
 # Only ever set by the person running Midline, to test with no GPU.

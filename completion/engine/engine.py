@@ -16,9 +16,9 @@ from completion.engine.local import LocalModel
 from completion.engine.model import Model
 from completion.engine.probing import Devices, imagined
 from completion.engine.upstream import UpstreamModel
-from completion.models.graphs import read_network
-from completion.models.graphs.network import Network
-from completion.models.sources import Source, auto_sources, is_upstream, named_source
+from completion.models.architectures import read_network
+from completion.models.architectures.network import Network
+from completion.models.sources.source import Source, auto_sources, is_upstream, named_source
 
 _UPSTREAM_CONTEXT = 4096
 

@@ -10,7 +10,7 @@ from completion.devices.plan import Placement
 from completion.engine.protocol import Load, Loaded, Ping
 from completion.engine.supervisor import Supervisor, WorkerError
 from completion.models.graph_cache import discard_if_damaged, ensure_graph
-from completion.models.tokenizer import Tokenizer
+from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.models.variant import Variant
 
 

@@ -23,7 +23,7 @@ from completion.engine.protocol import (
 )
 from completion.engine.stop_strings import StopStrings
 from completion.engine.supervisor import Lost, News, Supervisor, Unloaded, WorkerError, WorkerLost
-from completion.models.tokenizer import Tokenizer, spelt_out
+from completion.models.tokenizers.tokenizer import Tokenizer, spelt_out
 
 _OVERFLOWS_TO_GIVE_UP = 3
 # No real text has more, so a longer prompt is refused without being tokenised.

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from completion.base import limits
 from completion.base.errors import TooBusy
 from completion.engine.protocol import Choice, Priority, Sampling, Steering, Usage
-from completion.models.tokenizer import Part, Tokenizer
+from completion.models.tokenizers.tokenizer import Part, Tokenizer
 
 State = Literal["on first use", "loading", "ready", "unloaded", "failed"]
 LOCAL_USER = "local"

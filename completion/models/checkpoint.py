@@ -12,11 +12,11 @@ from safetensors import SafetensorError, safe_open
 
 from completion.base.errors import MidlineError
 from completion.base.home import home, write_whole
-from completion.models import pytorch
+from completion.models.architectures.network import Matrix
 from completion.models.files import GGUF_POINTER, CorruptModel, file_digest, read_json, shard_names
-from completion.models.graphs.network import Matrix
-from completion.models.quantize import Array, Blocks
-from completion.models.tensors import Tensor
+from completion.models.weights import pytorch
+from completion.models.weights.quantize import Array, Blocks
+from completion.models.weights.tensors import Tensor
 
 # Small enough to stay in a processor's cache while it is quantised.
 VALUES_AT_ONCE = 1 << 18

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from completion.models.graphs.network import EXPERT_ROLES, Matrix, Network
+from completion.models.architectures.network import EXPERT_ROLES, Matrix, Network
 from completion.models.variant import BLOCK, Variant
 
 # The GGML types whose levels and scales MatMulNBits takes unchanged, and the bits that they need.

@@ -13,12 +13,12 @@ from completion.base.background import Progress, no_progress
 from completion.base.errors import MidlineError
 from completion.base.home import explaining_disk_errors, home
 from completion.base.in_use import mark_in_use
+from completion.models.architectures import read_network
+from completion.models.architectures.network import Matrix
 from completion.models.checkpoint import Checkpoint
 from completion.models.files import file_digest, read_json
-from completion.models.graphs import read_network
-from completion.models.graphs.network import Matrix
 from completion.models.layout import Layout
-from completion.models.tokenizer import Tokenizer
+from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.models.variant import Variant
 
 # Raise this whenever the same inputs would give other files.

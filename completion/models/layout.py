@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from completion.models.architectures.network import EXPERT_ROLES, Matrix, Network, Rotary
 from completion.models.forms import forms_of
-from completion.models.graphs.network import EXPERT_ROLES, Matrix, Network, Rotary
 from completion.models.variant import Variant
 
 # Rotary tables stop here, and with them --context-size.

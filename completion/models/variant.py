@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from completion.models.graphs.network import EXPERT_ROLES, UNROUNDED_ROLES, Matrix, Network
+from completion.models.architectures.network import EXPERT_ROLES, UNROUNDED_ROLES, Matrix, Network
 
 BLOCK = 32
 _KEPT_AS_STORED = ("Q8_0", "Q5_0", "Q4_0", "Q4_1", "Q4_K_S", "Q4_K_M")

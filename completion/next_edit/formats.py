@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from completion.base.errors import MidlineError
-from completion.models.tokenizer import Marker, Part
+from completion.models.tokenizers.tokenizer import Marker, Part
 
 _ZETA_INSTRUCTION = (
     "You are a code completion assistant and your task is to analyze user edits and then rewrite "

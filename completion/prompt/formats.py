@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from completion.base.errors import MidlineError
-from completion.models.tokenizer import Marker, Part, merged, spelt_out
+from completion.models.tokenizers.tokenizer import Marker, Part, merged, spelt_out
 from indexers import Snippet
 
 

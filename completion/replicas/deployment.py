@@ -11,7 +11,7 @@ from completion.base import limits
 from completion.base.errors import MidlineError
 from completion.base.home import home
 from completion.base.settings import Settings
-from completion.models.sources import is_upstream
+from completion.models.sources.source import is_upstream
 
 _HEALTH_CHECK_SECONDS = 2
 

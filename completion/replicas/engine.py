@@ -7,7 +7,7 @@ from completion.base.background import Progress
 from completion.base.errors import MidlineError
 from completion.base.settings import Settings
 from completion.engine.engine import Engine
-from completion.models.sources import is_upstream
+from completion.models.sources.source import is_upstream
 from completion.replicas.cluster import Cluster
 from completion.replicas.model import ReplicatedModel
 

@@ -12,7 +12,7 @@ from completion.base.home import explaining_disk_errors, home, write_whole
 from completion.base.roles import Role
 from completion.engine.model import Generation, Model, Piece, State, Work
 from completion.engine.protocol import Priority
-from completion.models.tokenizer import Tokenizer
+from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.replicas.cluster import Cluster, Link
 from completion.replicas.status import ModelStatus
 

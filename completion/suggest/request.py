@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from completion.engine.protocol import Sampling, Usage
-from completion.models.tokenizer import Part
+from completion.models.tokenizers.tokenizer import Part
 from completion.workspace.workspace import Workspace
 from indexers import Context, Snippet
 

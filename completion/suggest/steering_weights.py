@@ -13,7 +13,7 @@ import numpy as np
 from completion.base.home import explaining_disk_errors, home, write_whole
 from completion.base.stored import read_record
 from completion.engine.protocol import EVIDENCE, Choice
-from completion.models.tokenizer import Tokenizer
+from completion.models.tokenizers.tokenizer import Tokenizer
 
 _FILE = "steering.json"
 _VERSION = 1

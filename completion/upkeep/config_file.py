@@ -78,7 +78,7 @@ def change(values: Mapping[str, Any]) -> None:
 
 
 def _checked_model(name: str) -> str:
-    from completion.models.sources import is_upstream, named_source
+    from completion.models.sources.source import is_upstream, named_source
 
     if name.lower() in ("auto", "none") or is_upstream(name):
         return name

@@ -14,9 +14,9 @@ from filelock import FileLock, Timeout
 from completion.base.errors import MidlineError
 from completion.base.home import explaining_disk_errors, home
 from completion.base.in_use import paths_in_use
-from completion.models import catalogue
-from completion.models.download import folder_of
 from completion.models.graph_cache import BUILDER_VERSION
+from completion.models.sources import catalogue
+from completion.models.sources.download import folder_of
 
 UNUSED_DAYS = 30
 _GRAPH = re.compile(r"[0-9a-f]{20}-.+-v(\d+)(\.partial)?")

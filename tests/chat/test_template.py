@@ -6,7 +6,7 @@ import pytest
 from completion.base.errors import BadRequest, Unavailable
 from completion.chat.template import ChatTemplate
 from completion.engine.model import Message
-from completion.models.tokenizer import Marker, Tokenizer
+from completion.models.tokenizers.tokenizer import Marker, Tokenizer
 
 START, END = Marker("<|im_start|>"), Marker("<|im_end|>")
 

@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 from completion.base.errors import MidlineError
 from completion.base.settings import load_settings
 from completion.cli import make_app
-from completion.models.other_names import entry_for_ollama_name
-from completion.models.sources import named_source
-from completion.models.tokenizer import Marker
+from completion.models.sources.other_names import entry_for_ollama_name
+from completion.models.sources.source import named_source
+from completion.models.tokenizers.tokenizer import Marker
 from completion.prompt.formats import Fill, named_format
 from tests.support.running import midline
 

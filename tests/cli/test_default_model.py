@@ -6,7 +6,7 @@ import shutil
 import pytest
 import tokenizers
 
-from completion.models.tokenizer import Tokenizer
+from completion.models.tokenizers.tokenizer import Tokenizer
 from tests.support.qwen import N_ROWS, qwen_tokenizer, write_qwen
 from tests.support.running import serving
 from tests.support.servers import fake_hub

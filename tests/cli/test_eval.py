@@ -7,7 +7,7 @@ from completion.evaluation.keys import Typed, retype
 from completion.evaluation.run import attempt
 from completion.evaluation.scoring import Outcome, edit_distance, fit_threshold, summarise
 from completion.evaluation.tasks import Task, tasks_from
-from completion.models.tokenizer import spelt_out
+from completion.models.tokenizers.tokenizer import spelt_out
 from completion.suggest.request import Suggestion
 from tests.support.running import midline, service_for
 from tests.support.servers import fake_upstream

@@ -10,9 +10,9 @@ from completion.devices.plan import Placement
 from completion.devices.report import Report
 from completion.devices.timings import Timing, remember, remembered, timing_key
 from completion.engine.comparison import Entry, best_of
+from completion.models.architectures import ARCHITECTURES
 from completion.models.export.sample import sample_of, write_random_graph
-from completion.models.graphs import ARCHITECTURES
-from completion.models.sources import Source
+from completion.models.sources.source import Source
 from completion.models.variant import Variant
 from tests.support.checkpoints import CONFIGS
 from tests.support.running import midline, service_for

@@ -12,8 +12,8 @@ from completion.base.units import MIB
 from completion.devices.cuda_faults import diagnose
 from completion.devices.footprint import footprint
 from completion.devices.report import Report
+from completion.models.architectures import ARCHITECTURES
 from completion.models.export.build import write_graph
-from completion.models.graphs import ARCHITECTURES
 from completion.models.layout import Layout
 from completion.models.variant import Variant
 from tests.devices.conftest import with_libraries

@@ -12,10 +12,10 @@ from bench.gpu import ROOT
 from bench.to_gguf import write_gguf
 from completion.base.units import MIB
 from completion.devices.footprint import footprint
+from completion.models.architectures import read_network
 from completion.models.export.build import write_graph
-from completion.models.graphs import read_network
 from completion.models.layout import Layout
-from completion.models.sources import named_source
+from completion.models.sources.source import named_source
 from completion.models.variant import Variant
 from tests.devices.conftest import with_libraries
 from tests.devices.test_cuda import ALLOCATED

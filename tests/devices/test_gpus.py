@@ -8,7 +8,7 @@ from completion.base.settings import Settings
 from completion.devices import PROVIDERS
 from completion.engine.probing import Devices
 from completion.engine.protocol import Priority
-from completion.models.graphs import read_network
+from completion.models.architectures import read_network
 from tests.support.running import generate, load_each, service_for
 
 pytestmark = pytest.mark.tools

@@ -15,13 +15,13 @@ from completion.devices.footprint import footprint, rough_fit, step_bytes
 from completion.devices.plan import ModelRequest, make_plan
 from completion.devices.report import Report
 from completion.engine.worker.loaded_model import open_runner
-from completion.models.catalogue import find
+from completion.models.architectures import ARCHITECTURES
 from completion.models.export.build import write_graph
 from completion.models.graph_cache import ensure_graph
-from completion.models.graphs import ARCHITECTURES
 from completion.models.layout import Layout
-from completion.models.sources import Source
-from completion.models.tokenizer import Tokenizer
+from completion.models.sources.catalogue import find
+from completion.models.sources.source import Source
+from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.models.variant import Variant
 from tests.devices.conftest import with_libraries
 from tests.devices.test_cuda import ALLOCATED, ROOT

@@ -9,9 +9,9 @@ from completion.devices import PROVIDERS, amd_packages
 from completion.devices.report import Report
 from completion.devices.rocm import diagnose
 from completion.devices.runtimes import pip_steps
+from completion.models.architectures import read_network
 from completion.models.graph_cache import ensure_graph
-from completion.models.graphs import read_network
-from completion.models.tokenizer import Tokenizer
+from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.models.variant import Variant
 from tests.devices.conftest import with_libraries
 from tests.support.checkpoints import CONFIGS

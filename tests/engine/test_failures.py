@@ -14,10 +14,10 @@ import psutil
 import pytest
 from onnx import helper, numpy_helper
 
+from completion.models.architectures import read_network
 from completion.models.graph_cache import ensure_graph, write_manifest
-from completion.models.graphs import read_network
 from completion.models.layout import Layout
-from completion.models.tokenizer import Tokenizer
+from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.models.variant import Variant
 from tests.support.lsp import over_socket
 from tests.support.running import (

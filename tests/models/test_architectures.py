@@ -10,11 +10,11 @@ from completion.devices import PROVIDERS
 from completion.engine.worker.canary import divergence, run_canary
 from completion.engine.worker.loaded_model import open_runner
 from completion.engine.worker.timing import time_passes
+from completion.models.architectures import ARCHITECTURES, read_network
 from completion.models.export.sample import sample_of, write_random_graph
 from completion.models.graph_cache import ensure_graph
-from completion.models.graphs import ARCHITECTURES, read_network
 from completion.models.layout import Layout
-from completion.models.tokenizer import Tokenizer
+from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.models.variant import Variant
 from tests.models.test_graphs import RECORDED, probe_logits
 from tests.support.checkpoints import DENSE_CONFIGS, MORE_CONFIGS, PROBE_TOKENS

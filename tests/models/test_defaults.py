@@ -8,11 +8,11 @@ import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import get_all_operator_schema
 
 from completion.devices.operators import has_plain_form
+from completion.models.architectures import ARCHITECTURES
 from completion.models.export.build import build_graph
 from completion.models.graph_cache import ensure_graph
-from completion.models.graphs import ARCHITECTURES
 from completion.models.layout import Layout
-from completion.models.tokenizer import Tokenizer
+from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.models.variant import Variant
 from tests.support.checkpoints import CONFIGS, MORE_CONFIGS
 

@@ -6,12 +6,12 @@ import pytest
 from huggingface_hub import constants
 
 from completion.base.errors import MidlineError
-from completion.models import hub as transfers
-from completion.models.download import download_model, folder_of, is_downloaded
 from completion.models.export.weights import WeightsFile
 from completion.models.graph_cache import ensure_graph
-from completion.models.sources import auto_sources, named_source
-from completion.models.tokenizer import Tokenizer
+from completion.models.sources import hub as transfers
+from completion.models.sources.download import download_model, folder_of, is_downloaded
+from completion.models.sources.source import auto_sources, named_source
+from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.models.variant import Variant
 from tests.support.checkpoints import CONFIGS, write_checkpoint
 from tests.support.servers import fake_hub

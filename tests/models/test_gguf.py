@@ -16,12 +16,12 @@ from bench.to_gguf import llama_tool, write_gguf
 from completion.base.errors import MidlineError
 from completion.chat.chat import ChatRequest
 from completion.engine.model import Message
+from completion.models.architectures import read_network
 from completion.models.gguf.header import Strings, parse_header, read_header
 from completion.models.gguf.model import model_of, open_model
 from completion.models.graph_cache import ensure_graph
-from completion.models.graphs import read_network
-from completion.models.sources import named_source
-from completion.models.tokenizer import Marker, Tokenizer
+from completion.models.sources.source import named_source
+from completion.models.tokenizers.tokenizer import Marker, Tokenizer
 from completion.models.variant import Variant
 from completion.suggest.request import SuggestRequest
 from tests.support.checkpoints import CONFIGS, PROBE_TOKENS, write_checkpoint

@@ -11,13 +11,13 @@ from completion.base.units import GIB
 from completion.devices.plan import ModelRequest, make_plan
 from completion.engine.probing import imagined
 from completion.engine.worker.canary import divergence, run_canary
+from completion.models.architectures import read_network
 from completion.models.checkpoint import Checkpoint
 from completion.models.export.weights import WeightsFile
 from completion.models.graph_cache import ensure_graph
-from completion.models.graphs import read_network
 from completion.models.layout import Layout
-from completion.models.sources import named_source
-from completion.models.tokenizer import Tokenizer
+from completion.models.sources.source import named_source
+from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.models.variant import Variant
 from tests.support.checkpoints import CONFIGS
 from tests.support.gguf_files import folder_of, some_logits

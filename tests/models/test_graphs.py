@@ -9,11 +9,11 @@ import pytest
 from completion.base.errors import MidlineError
 from completion.devices.cpu import Cpu
 from completion.engine.worker.canary import divergence, fault_of, run_canary
+from completion.models.architectures import read_network
 from completion.models.graph_cache import ensure_graph
-from completion.models.graphs import read_network
-from completion.models.quantize import Compensator, dequantize, quantize
-from completion.models.tokenizer import Tokenizer
+from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.models.variant import Variant
+from completion.models.weights.quantize import Compensator, dequantize, quantize
 from tests.support.checkpoints import CONFIGS, PROBE_TOKENS, write_checkpoint
 from tests.support.running import runner_for
 
@@ -140,7 +140,7 @@ def test_conversion_holds_far_less_than_the_model(tmp_path, home):
     script = """
 import pathlib, sys, onnx, psutil
 from completion.models.graph_cache import ensure_graph
-from completion.models.tokenizer import Tokenizer
+from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.models.variant import Variant
 folder, process, seen = pathlib.Path(sys.argv[1]), psutil.Process(), []
 before = process.memory_info().rss

@@ -12,12 +12,11 @@ from platformdirs import user_cache_path, user_data_path
 from bench.to_gguf import llama_tool, write_gguf
 from completion.base.errors import MidlineError
 from completion.base.roles import Role
-from completion.models import catalogue, stores
-from completion.models.download import folder_of
-from completion.models.gguf import remote
-from completion.models.graphs import read_network
-from completion.models.listing import listed_models
-from completion.models.sources import auto_sources, named_source
+from completion.models.architectures import read_network
+from completion.models.sources import catalogue, hub_gguf, stores
+from completion.models.sources.download import folder_of
+from completion.models.sources.listing import listed_models
+from completion.models.sources.source import auto_sources, named_source
 from tests.support.gguf_files import hub_with_listing
 from tests.support.running import installed, midline, service_for
 
@@ -180,7 +179,7 @@ def hub(user, files, tmp_path, monkeypatch):
         monkeypatch.setattr(constants, "ENDPOINT", server.url)
         template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-        monkeypatch.setattr(remote, "_FIRST_BYTES", 1000)
+        monkeypatch.setattr(hub_gguf, "_FIRST_BYTES", 1000)
         yield server
 
 

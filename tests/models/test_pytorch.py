@@ -15,9 +15,9 @@ from huggingface_hub import constants
 from safetensors.numpy import load_file
 
 from completion.base.errors import MidlineError
-from completion.models.download import download_model
-from completion.models.pytorch import read_tensors
+from completion.models.sources.download import download_model
 from completion.models.variant import Variant
+from completion.models.weights.pytorch import read_tensors
 from tests.support.checkpoints import CONFIGS, write_checkpoint
 from tests.support.gguf_files import some_logits
 from tests.support.servers import fake_hub

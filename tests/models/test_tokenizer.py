@@ -6,7 +6,7 @@ import tokenizers
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from completion.models.tokenizer import Marker, Tokenizer
+from completion.models.tokenizers.tokenizer import Marker, Tokenizer
 from completion.prompt.formats import format_for_vocabulary
 from tests.support.checkpoints import added_token, learn_merges
 

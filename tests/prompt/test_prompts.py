@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from completion.base.errors import MidlineError
 from completion.base.settings import Settings
-from completion.models.tokenizer import Marker, spelt_out
+from completion.models.tokenizers.tokenizer import Marker, spelt_out
 from completion.prompt.anchor import anchored_window, typed_since, without_closers
 from completion.prompt.budget import Budget, least_context, make_budget
 from completion.prompt.formats import (

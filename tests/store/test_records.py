@@ -8,7 +8,7 @@ from filelock import FileLock
 
 from completion.api.registry import registered, running_server
 from completion.devices.runtimes import own_python
-from completion.models.download import download_model, folder_of, is_downloaded
+from completion.models.sources.download import download_model, folder_of, is_downloaded
 from tests.support.lsp import bridge
 from tests.support.running import midline
 from tests.support.servers import fake_hub

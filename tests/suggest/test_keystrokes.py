@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bench.typist import keystrokes
-from completion.models.tokenizer import spelt_out
+from completion.models.tokenizers.tokenizer import spelt_out
 from completion.suggest.request import SuggestRequest
 from completion.workspace.workspace import Workspace
 from tests.support.running import eventually, service_for

@@ -11,7 +11,7 @@ import pytest
 from completion.base.settings import Settings
 from completion.engine.model import Model, Piece
 from completion.engine.protocol import Sampling, Usage
-from completion.models.tokenizer import spelt_out
+from completion.models.tokenizers.tokenizer import spelt_out
 from completion.prompt.budget import make_budget
 from completion.prompt.formats import PREFIX_ONLY
 from completion.suggest.precedents import guess_line

@@ -11,7 +11,7 @@ import numpy as np
 from safetensors.numpy import save_file
 
 from bench.timing_models import tensor_shapes
-from completion.models.graphs import ARCHITECTURES
+from completion.models.architectures import ARCHITECTURES
 
 QWEN_MARKERS = [
     "<|fim_prefix|>",

@@ -2,7 +2,7 @@
 
 import json
 
-from completion.models.sources import named_source
+from completion.models.sources.source import named_source
 from tests.support.checkpoints import PROBE_TOKENS
 from tests.support.running import runner_for
 from tests.support.servers import _Hub, _running

@@ -27,10 +27,10 @@ from completion.engine.model import Generation
 from completion.engine.protocol import Inspect
 from completion.engine.supervisor import Supervisor
 from completion.engine.worker.loaded_model import open_runner
+from completion.models.architectures import read_network
 from completion.models.graph_cache import ensure_graph
-from completion.models.graphs import read_network
-from completion.models.sources import Source
-from completion.models.tokenizer import Tokenizer
+from completion.models.sources.source import Source
+from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.service.service import Service
 from completion.store.tokens import Tokens
 

@@ -17,7 +17,7 @@ from completion.base.background import in_thread
 from completion.base.errors import NotConfigured, Unavailable
 from completion.base.roles import Role
 from completion.engine.model import Model, Piece
-from completion.models.tokenizer import Tokenizer, spelt_out
+from completion.models.tokenizers.tokenizer import Tokenizer, spelt_out
 from completion.service.service import Service
 from completion.suggest.request import SuggestRequest
 from completion.workspace.workspace import Workspace

@@ -9,7 +9,7 @@ from completion.base.errors import BadRequest, UpstreamFailed
 from completion.base.text import well_formed
 from completion.engine.model import Generation
 from completion.engine.upstream.connection import Connection, Json
-from completion.models.tokenizer import spelt_out
+from completion.models.tokenizers.tokenizer import spelt_out
 
 # OpenAI's own limit. The rest are applied here.
 _MOST_STOPS = 4

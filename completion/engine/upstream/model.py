@@ -24,7 +24,7 @@ from completion.engine.upstream.dialect import Dialect
 from completion.engine.upstream.llama_server import LlamaServer
 from completion.engine.upstream.ollama import Ollama
 from completion.engine.upstream.vllm import Vllm
-from completion.models.tokenizer import spelt_out
+from completion.models.tokenizers.tokenizer import spelt_out
 
 _BY_OWNER: dict[str, type[Dialect]] = {"llamacpp": LlamaServer, "vllm": Vllm}
 _MAY_BE_UNKNOWN = (

@@ -11,7 +11,7 @@ from completion.base.text import well_formed
 from completion.engine.model import Generation
 from completion.engine.upstream.connection import Connection, Json
 from completion.engine.upstream.dialect import MALFORMED, Chunk, Dialect, positive
-from completion.models.tokenizer import spelt_out
+from completion.models.tokenizers.tokenizer import spelt_out
 
 
 class Ollama(Dialect):

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 import completion
+from completion.models.architectures.network import Matrix
 from completion.models.checkpoint import Checkpoint
 from completion.models.export.reference import Reference
 from completion.models.export.weights import WeightsFile
-from completion.models.graphs.network import Matrix
-from completion.models.quantize import Array, Compensator
-from completion.models.tokenizer import Tokenizer
+from completion.models.tokenizers.tokenizer import Tokenizer
+from completion.models.weights.quantize import Array, Compensator
 
 _N_TEXTS = 4
 _LENGTH = 256

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from completion.models.export.reference import Reference
-from completion.models.tokenizer import Tokenizer
+from completion.models.tokenizers.tokenizer import Tokenizer
 
 LENGTH = 40
 SHARED = 24

@@ -9,9 +9,7 @@ from abc import ABC, abstractmethod
 import onnx
 from onnx import TensorProto
 
-from completion.models.export.matrices import embed, project
-from completion.models.export.writer import Writer
-from completion.models.graphs.network import (
+from completion.models.architectures.network import (
     Attention,
     Experts,
     Layer,
@@ -20,6 +18,8 @@ from completion.models.graphs.network import (
     Norm,
     Recurrence,
 )
+from completion.models.export.matrices import embed, project
+from completion.models.export.writer import Writer
 from completion.models.layout import Layout
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from completion.models.architectures.network import Experts, Matrix
 from completion.models.export.matrices import project
 from completion.models.export.writer import Writer
-from completion.models.graphs.network import Experts, Matrix
 
 
 def consult(graph: Writer, x: str, experts: Experts) -> str:

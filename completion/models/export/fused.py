@@ -2,10 +2,10 @@
 
 from onnx import TensorProto
 
+from completion.models.architectures.network import Attention, Experts, Norm, Recurrence
 from completion.models.export.decoder import Decoder
 from completion.models.export.experts import consult
 from completion.models.export.recurrence import recur
-from completion.models.graphs.network import Attention, Experts, Norm, Recurrence
 
 
 class FusedDecoder(Decoder):

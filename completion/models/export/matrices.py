@@ -1,7 +1,7 @@
 """The nodes that read a matrix, quantised or not."""
 
+from completion.models.architectures.network import Matrix
 from completion.models.export.writer import Writer
-from completion.models.graphs.network import Matrix
 
 
 def embed(graph: Writer, tokens: str) -> str:

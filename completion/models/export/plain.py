@@ -7,8 +7,8 @@ norms overflow in fp16. Norms and attention scores are therefore spelt out here,
 import numpy as np
 from onnx import TensorProto
 
+from completion.models.architectures.network import Attention, Experts, Norm, Recurrence, Rotary
 from completion.models.export.decoder import Decoder
-from completion.models.graphs.network import Attention, Experts, Norm, Recurrence, Rotary
 from completion.models.layout import Layout
 
 

@@ -6,9 +6,9 @@ All between the projections is in fp32, as a state adds up the rounding of a who
 import numpy as np
 from onnx import TensorProto
 
+from completion.models.architectures.network import Recurrence
 from completion.models.export.matrices import project
 from completion.models.export.writer import Writer
-from completion.models.graphs.network import Recurrence
 
 _UNIT_EPSILON = 1e-6
 

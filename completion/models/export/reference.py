@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from completion.models.export.weights import WeightsFile
-from completion.models.graphs.network import (
+from completion.models.architectures.network import (
     Attention,
     Experts,
     Matrix,
@@ -14,7 +13,8 @@ from completion.models.graphs.network import (
     Recurrence,
     Rotary,
 )
-from completion.models.quantize import Array
+from completion.models.export.weights import WeightsFile
+from completion.models.weights.quantize import Array
 
 
 class Reference:

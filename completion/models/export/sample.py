@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from completion.models.architectures.network import Attention, Network
 from completion.models.export.build import write_graph
 from completion.models.export.writer import WEIGHTS_FILE
-from completion.models.graphs.network import Attention, Network
 from completion.models.layout import Layout
 
 # Four layers outgrow most caches. Fewer do where layers are large.

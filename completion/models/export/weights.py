@@ -6,10 +6,17 @@ from typing import BinaryIO
 
 import numpy as np
 
+from completion.models.architectures.network import Experts, Matrix
 from completion.models.checkpoint import VALUES_AT_ONCE, Checkpoint
-from completion.models.graphs.network import Experts, Matrix
 from completion.models.layout import Layout
-from completion.models.quantize import Array, Blocks, dequantize, packed, quantize, zero_code
+from completion.models.weights.quantize import (
+    Array,
+    Blocks,
+    dequantize,
+    packed,
+    quantize,
+    zero_code,
+)
 
 
 class WeightsFile:

@@ -10,9 +10,9 @@ from functools import cache
 import gguf
 import numpy as np
 
+from completion.models.architectures.network import Config
 from completion.models.gguf.header import Header, Unusable
-from completion.models.graphs.network import Config
-from completion.models.tensors import Tensor
+from completion.models.weights.tensors import Tensor
 
 _LARGEST_HEAD = 1024
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from completion.models.gguf.architectures import by_usual_name
 from completion.models.gguf.header import Header
-from completion.models.tensors import Tensor
+from completion.models.weights.tensors import Tensor
 
 
 def tensor(header: Header, name: str) -> Tensor:

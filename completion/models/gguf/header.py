@@ -19,8 +19,8 @@ from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, GGUFValueType
 
 from completion.base.errors import MidlineError
 from completion.base.units import MIB, show_size
-from completion.models.graphs import INSTEAD
-from completion.models.tensors import Tensor
+from completion.models.architectures import INSTEAD
+from completion.models.weights.tensors import Tensor
 
 # Several times the largest published vocabulary.
 MOST_HEADER_BYTES = 64 * MIB

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from completion.models.architectures.network import Config
 from completion.models.gguf import mixtures
 from completion.models.gguf.architectures import unpermuted
 from completion.models.gguf.gemma import less_one
 from completion.models.gguf.header import Header
-from completion.models.graphs.network import Config
-from completion.models.quantize import Array
-from completion.models.tensors import Tensor
+from completion.models.weights.quantize import Array
+from completion.models.weights.tensors import Tensor
 
 # By the name within a `mamba` or a `linear_attn`.
 _RECURRENT_NAMES = {

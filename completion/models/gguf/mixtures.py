@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
+from completion.models.architectures.network import Config
 from completion.models.gguf.architectures import by_usual_name, common_config
 from completion.models.gguf.header import Damaged, Header
-from completion.models.graphs.network import Config
-from completion.models.tensors import Tensor
+from completion.models.weights.tensors import Tensor
 
 _IN_A_LAYER = re.compile(r"model\.layers\.(\d+)\.(.+)")
 _EXPERT = re.compile(r"\.experts\.(\d+)\.(gate|up|down)_proj\.weight")

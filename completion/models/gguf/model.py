@@ -11,14 +11,14 @@ import gguf
 import numpy as np
 
 from completion.base.roles import Role
-from completion.models import graphs
+from completion.models.architectures import INSTEAD, network_of
+from completion.models.architectures.network import Config, Network
 from completion.models.gguf import architectures, gemma, hybrids, mixtures, vocabulary
 from completion.models.gguf.architectures import Architecture
 from completion.models.gguf.header import Damaged, Header, Unusable
 from completion.models.gguf.parts import read_whole
-from completion.models.graphs.network import Config, Network
-from completion.models.quantize import Array
-from completion.models.tensors import Tensor
+from completion.models.weights.quantize import Array
+from completion.models.weights.tensors import Tensor
 
 ARCHITECTURES = {
     "gemma": Architecture(architectures.common_config, gemma.tensor),
@@ -76,7 +76,7 @@ def model_of(header: Header) -> GgufModel:
         raise Unusable(path, "it is an adapter or a projector, not a language model")
     if header.architecture not in ARCHITECTURES:
         cause = f"the architecture {header.architecture[:40]!r} is not supported"
-        raise Unusable(path, cause, f"Midline runs {', '.join(ARCHITECTURES)}. {graphs.INSTEAD}")
+        raise Unusable(path, cause, f"Midline runs {', '.join(ARCHITECTURES)}. {INSTEAD}")
     try:
         n_layers = header.setting("block_count")
         if type(n_layers) is not int or not 0 < n_layers <= _MOST_LAYERS:
@@ -84,10 +84,10 @@ def model_of(header: Header) -> GgufModel:
         if n_layers * int(header.setting("expert_count", 0)) > _MOST_EXPERTS:
             raise Damaged(path, "it states an impossible number of experts")
         config = ARCHITECTURES[header.architecture].config(header)
-        model = GgufModel(header, config, graphs.network_of(config))
+        model = GgufModel(header, config, network_of(config))
         if types := _quantised_modules(model):
             config |= {"stored_as": quantisation(header), "stored_types": types}
-            model = GgufModel(header, config, graphs.network_of(config))
+            model = GgufModel(header, config, network_of(config))
         vocabulary.check(header, model.network.embedding.n_out)
     except (ArithmeticError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise Unusable(path, str(error)[:200]) from error

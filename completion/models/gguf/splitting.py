@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from completion.models.encoders import Spec
+from completion.models.tokenizers.encoders import Spec
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from gguf import TokenType
 
-from completion.models.encoders import Spec, byte_level_spelling
 from completion.models.gguf.header import Damaged, Header, Strings, Unusable
 from completion.models.gguf.splitting import SPLITTINGS, Splitting
+from completion.models.tokenizers.encoders import Spec, byte_level_spelling
 
 _FIM_KEYS = "fim_pre fim_suf fim_mid fim_pad fim_rep fim_sep prefix suffix middle"
 _END_KEYS = "eos eot eom"

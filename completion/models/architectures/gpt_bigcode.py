@@ -1,6 +1,6 @@
 """GPTBigCode (StarCoder): learned positions and one key/value head."""
 
-from completion.models.graphs.network import (
+from completion.models.architectures.network import (
     Attention,
     Config,
     Heads,

@@ -2,7 +2,7 @@
 
 import re
 
-from completion.models.encoders import Spec
+from completion.models.tokenizers.encoders import Spec
 
 _LOOKS_LIKE_MARKER = re.compile(r"▁?(<\S+>|\[\S+\])")
 # CodeLlama lists these among its ordinary words, with merges that lead to them.

@@ -6,7 +6,7 @@ import numpy as np
 from gguf import GGML_QUANT_SIZES, GGMLQuantizationType
 from gguf.quants import Q4_K
 
-from completion.models.quantize import Array, Blocks
+from completion.models.weights.quantize import Array, Blocks
 
 
 def unpack(raw: Array, kind: str) -> Blocks:

@@ -10,9 +10,9 @@ from completion.base.background import Progress, no_progress
 from completion.base.errors import MidlineError
 from completion.base.home import explaining_disk_errors, home, write_whole
 from completion.base.roles import Role
-from completion.models import catalogue, other_names, stores
 from completion.models.gguf import names
-from completion.models.local_copies import copy_of_entry, copy_of_repo
+from completion.models.sources import catalogue, other_names, stores
+from completion.models.sources.local_copies import copy_of_entry, copy_of_repo
 
 _HUB_ID = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}(:\w[\w.-]{0,95})?", re.ASCII)
 _NOT_IN_HUB_ID = re.compile(r"--|\.\.|[.-]([/:]|$)|\.git$")
@@ -29,12 +29,12 @@ class Source:
 
     def with_config(self) -> Path:
         # Imported here, as the hub's client is slow to load.
-        from completion.models.download import download_config
+        from completion.models.sources.download import download_config
 
         return self.folder or download_config(self.name)
 
     def with_weights(self, progress: Progress = no_progress) -> Path:
-        from completion.models.download import download_model
+        from completion.models.sources.download import download_model
 
         return self.folder or download_model(self.name, progress)
 
@@ -50,9 +50,9 @@ class GgufSource(Source):
 
         if self.file:
             return folder.with_config(self.file)
-        from completion.models.gguf import remote
+        from completion.models.sources import hub_gguf
 
-        return remote.with_config(self.name)
+        return hub_gguf.with_config(self.name)
 
     def with_weights(self, progress: Progress = no_progress) -> Path:
         from completion.models.gguf import folder
@@ -62,9 +62,9 @@ class GgufSource(Source):
     def fetched(self, progress: Progress = no_progress) -> Path:
         if self.file:
             return self.file
-        from completion.models.gguf import remote
+        from completion.models.sources import hub_gguf
 
-        return remote.fetched(self.name, progress)
+        return hub_gguf.fetched(self.name, progress)
 
 
 def is_upstream(name: str) -> bool:
@@ -121,7 +121,7 @@ def _file_source(path: Path) -> Source:
 
 
 def _hub_gguf(name: str) -> Source:
-    from completion.models.download import is_downloaded
+    from completion.models.sources.download import is_downloaded
 
     repo, _, quant = name.partition(":")
     name = f"{repo}:{quant.upper()}" if quant else repo
@@ -133,7 +133,7 @@ def _hub_gguf(name: str) -> Source:
 
 def _nearest(repo: str) -> Source:
     """A catalogue's model: Midline's own download, or else another program's, or else the hub's."""
-    from completion.models.download import is_downloaded
+    from completion.models.sources.download import is_downloaded
 
     entry = catalogue.find(repo)
     if not entry or is_downloaded(repo) or not (found := copy_of_entry(entry)):
@@ -147,8 +147,8 @@ def _nearest(repo: str) -> Source:
 
 def auto_sources(role: Role, on_gpu: bool, ask_again: bool = False) -> tuple[list[Source], str]:
     """The default models that can be had, best first, and a note if the usual one cannot."""
-    from completion.models.download import is_downloaded
-    from completion.models.hub import Refused, Unreachable
+    from completion.models.sources.download import is_downloaded
+    from completion.models.sources.hub import Refused, Unreachable
 
     preferred = catalogue.default_repos(role, on_gpu)
     fallback = catalogue.fallback_repo(role)

@@ -3,8 +3,8 @@
 import re
 
 from completion.base.roles import Role
-from completion.models.catalogue import CATALOGUE, Entry
-from completion.models.local_copies import family_of
+from completion.models.sources.catalogue import CATALOGUE, Entry
+from completion.models.sources.local_copies import family_of
 
 _NOT_NEEDED = "Midline finds context without embeddings, so leave it out"
 # Those of Tabby's registry that the catalogue lacks, each with what to do.

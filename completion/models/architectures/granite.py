@@ -1,11 +1,11 @@
-"""Granite 4.0: Mamba-2 in most layers or in none, with experts or without."""
+"""Granite 3 and 4."""
 
 import math
 from dataclasses import replace
 
-from completion.models.graphs.experts import experts_of, separate_experts
-from completion.models.graphs.granite import Granite
-from completion.models.graphs.network import (
+from completion.models.architectures.experts import experts_of, separate_experts
+from completion.models.architectures.llama import Llama
+from completion.models.architectures.network import (
     Attention,
     Config,
     Experts,
@@ -13,7 +13,9 @@ from completion.models.graphs.network import (
     Mlp,
     Network,
     Recurrence,
+    Scales,
     Vector,
+    factor_of,
     kinds_of,
     size_of,
 )
@@ -23,11 +25,30 @@ _RECURRENT = ("mamba", "linear_attention")
 _KINDS = (*_RECURRENT, "attention", "full_attention")
 
 
-def describe(config: Config) -> Network:
+def describe_granite(config: Config) -> Network:
+    return Granite(config).network()
+
+
+class Granite(Llama):
+    """Granite 3 and Granite 4.1: Llama with four constant factors."""
+
+    def network(self) -> Network:
+        scales = Scales(
+            embedding=factor_of(self.config, "embedding_multiplier"),
+            update=factor_of(self.config, "residual_multiplier"),
+            scores=factor_of(self.config, "attention_multiplier"),
+            logits=1 / factor_of(self.config, "logits_scaling"),
+        )
+        return replace(super().network(), scales=scales)
+
+
+def describe_granite_hybrid(config: Config) -> Network:
     return GraniteHybrid(config).network()
 
 
 class GraniteHybrid(Granite):
+    """Granite 4.0: Mamba-2 in most layers or in none, with experts or without."""
+
     def mixer(self, index: int) -> tuple[Attention | Recurrence, Matrix]:
         kinds = kinds_of(self.config, "layer_types", _KINDS, ["mamba"] * self.n_layers)
         if kinds[index] not in _RECURRENT:

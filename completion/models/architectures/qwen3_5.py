@@ -5,8 +5,8 @@ The published models also see images. Only their text part is read.
 
 from dataclasses import replace
 
-from completion.models.graphs.experts import experts_of, separate_experts
-from completion.models.graphs.network import (
+from completion.models.architectures.experts import experts_of, separate_experts
+from completion.models.architectures.network import (
     Attention,
     Config,
     Experts,
@@ -19,8 +19,8 @@ from completion.models.graphs.network import (
     kinds_of,
     size_of,
 )
-from completion.models.graphs.qwen3 import Qwen3
-from completion.models.graphs.rope import rope_settings, rotary_of
+from completion.models.architectures.qwen import Qwen3
+from completion.models.architectures.rope import rope_settings, rotary_of
 
 _KINDS = ("linear_attention", "full_attention")
 

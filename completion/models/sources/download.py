@@ -11,8 +11,8 @@ from completion.base.background import Progress, no_progress
 from completion.base.home import explaining_disk_errors, home, write_whole
 from completion.base.in_use import mark_in_use
 from completion.base.stored import NewerData, read_record
-from completion.models import hub
 from completion.models.files import WEIGHT_FILES, shard_names
+from completion.models.sources import hub
 
 _RECORD = "midline.json"
 _RECORD_VERSION = 1

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from completion.models.graphs.network import (
+from completion.models.architectures.network import (
     Attention,
     Config,
     Network,
     kinds_of,
     size_of,
 )
-from completion.models.graphs.qwen3_moe import Qwen3Moe
-from completion.models.graphs.rope import rotary_of
+from completion.models.architectures.qwen import Qwen3Moe
+from completion.models.architectures.rope import rotary_of
 
 _DEFAULTS = {
     "head_dim": 128,

@@ -3,7 +3,9 @@
 Most architectures are Llama with a few parts changed, so they subclass `Llama`.
 """
 
-from completion.models.graphs.network import (
+from dataclasses import replace
+
+from completion.models.architectures.network import (
     Attention,
     Config,
     Experts,
@@ -17,7 +19,7 @@ from completion.models.graphs.network import (
     Role,
     size_of,
 )
-from completion.models.graphs.rope import rotary_of
+from completion.models.architectures.rope import rotary_of
 
 
 def describe(config: Config) -> Network:
@@ -102,3 +104,16 @@ class Llama:
 
     def name(self, index: int, module: str) -> str:
         return f"{self.prefix}.layers.{index}.{module}"
+
+
+def describe_mistral(config: Config) -> Network:
+    return Mistral(config).network()
+
+
+class Mistral(Llama):
+    """Llama with an optional sliding window."""
+
+    def attention(self, index: int) -> Attention:
+        windowed = self.config.get("sliding_window", 4096) is not None
+        window = size_of(self.config, "sliding_window", 4096) if windowed else None
+        return replace(super().attention(index), window=window)

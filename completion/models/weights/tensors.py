@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from completion.models.files import CorruptModel
-from completion.models.quantize import Array, Blocks
+from completion.models.weights.quantize import Array, Blocks
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +62,7 @@ class Tensor:
             yield self.restore(values) if self.restore else values
 
     def blocks(self, step: int) -> Iterator[Blocks]:
-        from completion.models.blocks import unpack
+        from completion.models.weights.blocks import unpack
 
         rows = replace(self, shape=(math.prod(self.shape[:-1]), self.shape[-1]))
         for raw in rows.raw(step):

@@ -2,7 +2,7 @@
 
 import math
 
-from completion.models.graphs.network import Config, Rotary
+from completion.models.architectures.network import Config, Rotary
 
 
 def rope_settings(config: Config) -> Config:

@@ -4,8 +4,8 @@ import contextlib
 from dataclasses import dataclass
 
 from completion.base.roles import Role
-from completion.models.graphs.network import Network
-from completion.models.stores import Found, found_models
+from completion.models.architectures.network import Network
+from completion.models.sources.stores import Found, found_models
 
 
 @dataclass(slots=True)

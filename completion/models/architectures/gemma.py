@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from completion.models.graphs.llama import Llama
-from completion.models.graphs.network import (
+from completion.models.architectures.llama import Llama
+from completion.models.architectures.network import (
     Config,
     Mlp,
     Network,

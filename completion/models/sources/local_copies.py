@@ -4,9 +4,9 @@ import re
 
 from completion.base.errors import MidlineError
 from completion.base.roles import Role
-from completion.models.catalogue import Entry
 from completion.models.gguf import names
-from completion.models.stores import Found, found_models
+from completion.models.sources.catalogue import Entry
+from completion.models.sources.stores import Found, found_models
 
 # Stores disagree on these, so the file's own header settles role and size.
 _SAYS_NO_FAMILY = re.compile(r"base|instruct|chat|code|it|hf|gguf|latest|meta|a?[\d.]+[bm]")

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from completion.base.errors import MidlineError
 from completion.base.units import MIB
 from completion.models.files import CorruptModel
-from completion.models.tensors import Tensor
+from completion.models.weights.tensors import Tensor
 
 _MOST_PICKLE_BYTES = 4 * MIB
 _FLOATS = {"FloatStorage": ("F32", 4), "HalfStorage": ("F16", 2), "BFloat16Storage": ("BF16", 2)}

@@ -1,7 +1,7 @@
 """What the mixtures of experts have in common."""
 
-from completion.models.graphs.llama import Llama
-from completion.models.graphs.network import (
+from completion.models.architectures.llama import Llama
+from completion.models.architectures.network import (
     Config,
     Experts,
     size_of,

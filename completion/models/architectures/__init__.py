@@ -1,41 +1,37 @@
-"""One file per architecture, found from the `model_type` in a model's config."""
+"""One file per family of architectures, found from the `model_type` in a model's config."""
 
 from dataclasses import replace
 from pathlib import Path
 
 from completion.base.errors import MidlineError
-from completion.models.files import read_json
-from completion.models.graphs import (
+from completion.models.architectures import (
     gemma,
     gpt_bigcode,
     granite,
-    granite_hybrid,
     llama,
     mellum,
-    mistral,
-    qwen2,
-    qwen3,
+    qwen,
     qwen3_5,
-    qwen3_moe,
     starcoder2,
 )
-from completion.models.graphs.network import Config, Network
+from completion.models.architectures.network import Config, Network
+from completion.models.files import read_json
 
 ARCHITECTURES = {
     "gemma": gemma.describe,
     "gpt_bigcode": gpt_bigcode.describe,
-    "granite": granite.describe,
-    "granitemoehybrid": granite_hybrid.describe,
+    "granite": granite.describe_granite,
+    "granitemoehybrid": granite.describe_granite_hybrid,
     "llama": llama.describe,
     "mellum": mellum.describe,
-    "mistral": mistral.describe,
-    "qwen2": qwen2.describe,
-    "qwen3": qwen3.describe,
+    "mistral": llama.describe_mistral,
+    "qwen2": qwen.describe_qwen2,
+    "qwen3": qwen.describe_qwen3,
     "qwen3_5": qwen3_5.describe,
     "qwen3_5_moe": qwen3_5.describe,
     "qwen3_5_moe_text": qwen3_5.describe,
     "qwen3_5_text": qwen3_5.describe,
-    "qwen3_moe": qwen3_moe.describe,
+    "qwen3_moe": qwen.describe_qwen3_moe,
     "starcoder2": starcoder2.describe,
 }
 INSTEAD = (

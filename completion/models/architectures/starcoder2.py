@@ -1,7 +1,7 @@
 """StarCoder2: Llama's attention with LayerNorm, biases, a window and a GELU MLP."""
 
-from completion.models.graphs.mistral import Mistral
-from completion.models.graphs.network import (
+from completion.models.architectures.llama import Mistral
+from completion.models.architectures.network import (
     Config,
     Mlp,
     Network,

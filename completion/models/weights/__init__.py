@@ -1,0 +1,1 @@
+"""How tensors are stored: file formats and quantised blocks."""
