@@ -13,7 +13,7 @@ from completion.models.architectures import ARCHITECTURES
 from completion.models.architectures.network import EXPERT_ROLES, Config, Matrix, Network
 from completion.models.sources.download import download_model
 from completion.models.tokenizers.tokenizer import Tokenizer
-from completion.prompt.formats import FORMATS
+from completion.prompt.formats import FORMATS, Format
 
 SMOL = "HuggingFaceTB/SmolLM2-135M"
 _SPARE = ["issue_start", "issue_comment", "issue_closed", "jupyter_start", "jupyter_text"]
@@ -32,8 +32,8 @@ _QWEN_SHAPE = {
 }
 
 
-def with_fim_markers(tokenizer_json: str) -> str:
-    for old, new in zip(_SPARE, FORMATS["qwen2.5-coder"].markers, strict=True):
+def with_fim_markers(tokenizer_json: str, format: Format = FORMATS["qwen2.5-coder"]) -> str:
+    for old, new in zip(_SPARE, format.markers, strict=False):
         tokenizer_json = tokenizer_json.replace(f'"<{old}>"', f'"{new}"')
     return tokenizer_json
 
