@@ -75,9 +75,8 @@ class Context:
     path: str | None = None
     # Sentences for the user, such as why no repository matched.
     notes: tuple[str, ...] = ()
-    # By a receiver such as `self.pool`, and by the name of a function or a class.
+    # By a receiver such as `self.pool`.
     members: Mapping[str, Members] = field(default_factory=dict, compare=False, repr=False)
-    keywords: Mapping[str, frozenset[str]] = field(default_factory=dict, compare=False, repr=False)
     # Files with code that is similar or likely to be used, quoted or not. The best is last.
     related_paths: tuple[str, ...] = field(default=(), compare=False)
 

@@ -2,7 +2,7 @@
 
     python -m bench.context.exact_match [FOLDER | CORPUS ...] [--kind first-use|random-line]
 
-The model, prompt, healing and clean-up are the same in each arm. Only Midline's is steered.
+The model, prompt, healing and clean-up are the same in each arm.
 """
 
 import argparse
@@ -12,7 +12,6 @@ import random
 import sys
 from collections.abc import Iterable
 from contextlib import aclosing
-from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
@@ -76,8 +75,7 @@ async def measure(tasks: list[Task], options: argparse.Namespace, results: Resul
     retrievers: dict[Path, dict[str, Retriever]] = {}
     try:
         await service.start()
-        steered = service.suggester.prompter
-        plain = replace(steered, weights=None)
+        prompter = service.suggester.prompter
         for number, task in enumerate(tasks):
             for name in options.arms:
                 hits = results.setdefault(name, [])
@@ -85,7 +83,6 @@ async def measure(tasks: list[Task], options: argparse.Namespace, results: Resul
                     continue
                 if task.root not in retrievers:
                     retrievers[task.root] = {"Midline": midline(task.root), **baselines(task.root)}
-                prompter = steered if name == "Midline" else plain
                 retriever = Unchanging(retrievers[task.root][name])
                 hits.append(
                     await is_exact(Suggester(prompter, service.visibility, retriever), task)

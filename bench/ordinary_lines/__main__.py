@@ -1,4 +1,4 @@
-"""What each part of steering adds, on packages that are newer than the model.
+"""What the cut before an invented member is worth, on packages that are newer than the model.
 
 python -m bench.ordinary_lines [--model NAME] [--visits N] [--baseline PYTHON]
 """
@@ -22,19 +22,13 @@ from completion.base.settings import Settings, flag_of
 from completion.evaluation.keys import Ask, patient_editor, type_line
 from completion.models.sources.source import named_source
 from completion.service.service import Service
-from completion.suggest.corpus import Parts
 from completion.suggest.request import SuggestRequest
-from completion.suggest.steering_weights import SteeringWeights
 from completion.suggest.suggester import Suggester
 from completion.suggest.track_record import TrackRecord
 from completion.workspace.workspace import Workspace
 
-ARMS = {
-    "on": Parts(),
-    "repetition": Parts(names=False),
-    "names": Parts(repetition=False),
-    "off": Parts(repetition=False, names=False),
-}
+# Whether members are checked. Precedents play no part, as this typist waits for the model.
+ARMS = {"names": True, "off": False}
 # What a model that prefills 250 tokens a second is given.
 BUDGETS = {"prefix_tokens": 384, "repo_tokens": 512}
 Results = dict[str, list[Tally]]
@@ -83,7 +77,7 @@ async def measure(
         await service.start()
         for root in script.roots:
             service.repositories.index(root)
-        suggesters = {name: _suggester(service, ARMS[name]) for name in options.arms}
+        suggesters = {name: _suggester(service, checks_members=ARMS[name]) for name in options.arms}
         for number, visit in enumerate(script.visits):
             suffix = script.around(number)[1]
             for name, suggester in suggesters.items():
@@ -97,13 +91,12 @@ async def measure(
     return results
 
 
-def _suggester(service: Service, parts: Parts) -> Suggester:
+def _suggester(service: Service, checks_members: bool) -> Suggester:
     prompter = service.suggester.prompter
     # Under a name that nothing is stored for.
     name = os.urandom(8).hex()
-    weights = SteeringWeights(name) if parts.repetition or parts.names else None
     record = prompter.record and TrackRecord(name)
-    own = replace(prompter, weights=weights, record=record, parts=parts)
+    own = replace(prompter, record=record, checks_members=checks_members)
     return Suggester(own, service.visibility)
 
 

@@ -32,7 +32,6 @@ class Explanation(Struct):
     rules: list[str]
     confidence: float
     usage: dict[str, float]
-    steered: list[str]
     # Characters after the cursor that the text takes the place of.
     replaces: int
     context_budget: int
@@ -62,7 +61,6 @@ def explanation_of(made: Suggestion, prompter: Prompter) -> Explanation:
         rules=list(made.rules),
         confidence=made.confidence,
         usage={name: value for name, value in asdict(made.usage).items() if name != "unknown"},
-        steered=list(made.steered),
         replaces=made.replaces,
         context_budget=prompter.budget.repo,
         prompt_ms=made.prompt_ms,

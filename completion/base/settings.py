@@ -185,7 +185,7 @@ class Settings:
     steering: str = _setting(
         "on",
         _one_of("on", "off", "repetition", "names"),
-        "on, off, repetition or names: favour what your code repeats and what it defines.",
+        "on, off, repetition (offer what your code repeats) or names (drop invented members).",
     )
     edit_model: str = _setting("none", _named_model, "Next-edit model, as for --model.")
     edit_format: str = _setting(

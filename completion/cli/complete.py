@@ -125,7 +125,6 @@ def explanation(made: dict[str, Any]) -> str:
         "Timings": f"Context and prompt: {made['prompt_ms']:.0f} ms\n"
         f"Prefill: {not_given if 'prefill_ms' in unknown else prefill}\n"
         f"Decoding: {count('generated_tokens')} in {usage['decode_ms']:.0f} ms",
-        "What changed the model's choice": "\n".join(made["steered"]) or "Nothing.",
         "Why it stopped": f"{made['stopped_by'].capitalize() or made['empty_reason']}.\n"
         f"Model output: {made['raw']!r}\n"
         f"Confidence: {not_given if 'confidence' in unknown else confidence}\n"

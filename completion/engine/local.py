@@ -194,9 +194,7 @@ class LocalModel(Model):
                     if stops.stopped:
                         break
                     if text:
-                        is_one_token = text.encode() == reply.raw
-                        choice = reply.choice if is_one_token else None
-                        yield Piece(text, usage, logprob, choice=choice)
+                        yield Piece(text, usage, logprob)
                         logprob = 0.0
         except WorkerError as error:
             raise Unavailable(f"The {self._role} model failed: {error}.") from error
@@ -234,7 +232,6 @@ class LocalModel(Model):
             hints=hints,
             first_draft=first_draft,
             sampling=generation.sampling,
-            steering=generation.steering if generation.max_tokens else None,
         )
 
     def _too_long(self, size: str) -> BadRequest:

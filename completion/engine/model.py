@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from completion.base import limits
 from completion.base.errors import TooBusy
-from completion.engine.protocol import Choice, Priority, Sampling, Steering, Usage
+from completion.engine.protocol import Priority, Sampling, Usage
 from completion.models.tokenizers.tokenizer import Part, Tokenizer
 
 State = Literal["on first use", "loading", "ready", "unloaded", "failed"]
@@ -44,8 +44,6 @@ class Generation:
     expected: str = ""
     # Which of the user's documents it is for, so that it can go where that one's cache is.
     document: str = ""
-    # Only for a model that takes tokens.
-    steering: Steering | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +59,6 @@ class Piece:
     # For the client: why a suggestion is empty, and why it had no repository context.
     empty_reason: str | None = None
     notes: tuple[str, ...] = ()
-    # For text that is one steered token.
-    choice: Choice | None = None
 
 
 @dataclass(slots=True)

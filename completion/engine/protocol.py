@@ -43,46 +43,6 @@ class Sampling:
 
 
 @dataclass(frozen=True, slots=True)
-class Steering:
-    """What the user's code says about the next token, and how much each kind of evidence counts."""
-
-    # Tokens as 32-bit integers, with -1 between texts. The text above the prompt's anchor is last.
-    corpus: bytes = b""
-    # Where in them the open file begins.
-    own_start: int = 0
-    # Names with a line end around each, by the receiver or the function that they belong to.
-    members: dict[str, str] = field(default_factory=dict)
-    keywords: dict[str, str] = field(default_factory=dict)
-    # How many bytes at the prompt's end go on from the corpus.
-    n_typed_bytes: int = 0
-    # One for each name in `EVIDENCE`.
-    weights: tuple[float, ...] = ()
-
-
-# What is weighed for each candidate token. The model's own log-probability always counts in full.
-EVIDENCE = (
-    "in_file", "surprising_in_file", "match", "share_of_longest", "surprising_share",
-    "fits_member", "breaks_member", "fits_keyword", "breaks_keyword",
-)  # fmt: skip
-
-
-@dataclass(frozen=True, slots=True)
-class Choice:
-    """The candidates for one token, from which the weights are learnt once the truth is typed."""
-
-    # The bytes that the token had to begin with.
-    healed: bytes
-    tokens: list[int]
-    # The model's own, for each candidate and then for all other tokens together.
-    logprobs: list[float]
-    # 32-bit floats, a row for each candidate.
-    evidence: bytes
-    # What the model alone would have written, if that was another token, and what changed it.
-    overruled: bytes = b""
-    reason: str = ""
-
-
-@dataclass(frozen=True, slots=True)
 class Usage:
     prompt_tokens: int = 0
     cached_tokens: int = 0
@@ -138,7 +98,6 @@ class Token(Reply):
     raw: bytes
     logprob: float
     usage: Usage
-    choice: Choice | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -224,7 +183,6 @@ class Generate(Request[Token | Finished]):
     # A guess at what follows the tokens that are not healed, to check in the first pass.
     first_draft: list[int] = field(default_factory=list)
     sampling: Sampling = field(default_factory=Sampling)
-    steering: Steering | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,9 +6,7 @@ from completion.engine.model import Model
 from completion.prompt import formats
 from completion.prompt.budget import make_budget
 from completion.suggest.confidence import DEFAULT_THRESHOLD, fitted_threshold
-from completion.suggest.corpus import Parts
 from completion.suggest.prompter import Prompter
-from completion.suggest.steering_weights import SteeringWeights
 from completion.suggest.track_record import TrackRecord
 
 _OUTCOMES_A_SAVE = 200
@@ -21,7 +19,6 @@ class Prompting:
         if not self._chooses_format:
             formats.named_format(settings.model_format)
         self._record: TrackRecord | None = None
-        self._weights: SteeringWeights | None = None
         self._tasks = Tasks()
         # What was chosen for the user, and what the model then lacks.
         self.note = ""
@@ -35,22 +32,21 @@ class Prompting:
         threshold = fitted_threshold(model.name) if given is None else given
         self.save()
         self._record = TrackRecord(model.name) if threshold is None else None
-        steers = settings.steering != "off" and model.capabilities.takes_tokens
-        self._weights = SteeringWeights(model.name) if steers else None
-        parts = Parts(
-            repetition=settings.steering in ("on", "repetition"),
-            names=settings.steering in ("on", "names"),
-        )
-        chance = DEFAULT_THRESHOLD if threshold is None else threshold
         return Prompter(
-            model, format, budget, settings.anchor, chance, self._record, self._weights, parts
+            model,
+            format,
+            budget,
+            anchor=settings.anchor,
+            chance=DEFAULT_THRESHOLD if threshold is None else threshold,
+            record=self._record,
+            uses_precedents=settings.steering in ("on", "repetition"),
+            checks_members=settings.steering in ("on", "names"),
         )
 
     def save(self, at_least: int = 1) -> None:
         """Those who keep no usage events keep no counts either."""
-        for learnt in (self._record, self._weights):
-            if learnt and learnt.n_unsaved >= at_least and self._settings.keep_events:
-                self._tasks.start(in_thread(learnt.save))
+        if self._record and self._record.n_unsaved >= at_least and self._settings.keep_events:
+            self._tasks.start(in_thread(self._record.save))
 
     def save_if_due(self) -> None:
         self.save(_OUTCOMES_A_SAVE)

@@ -74,7 +74,7 @@ class Composer:
 
     def _guess(self, request: SuggestRequest) -> list[Word]:
         """One key may need it twice: as a draft, and at the deadline."""
-        if request is not self._guessed_for:
+        if self._prompter.uses_precedents and request is not self._guessed_for:
             self._guessed = guess_line(request.prefix, request.suffix, self._related_files())
             self._guessed_for = request
         return self._guessed

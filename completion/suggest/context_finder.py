@@ -7,10 +7,8 @@ from dataclasses import replace
 from typing import Protocol, TypeVar
 
 from completion.base.background import in_thread
-from completion.engine.protocol import Steering
 from completion.prompt.anchor import Window
 from completion.prompt.budget import Count, last_tokens
-from completion.suggest.corpus import CorpusMaker
 from completion.suggest.held_prompts import HeldPrompt, Prompt
 from completion.suggest.request import SuggestRequest
 from indexers import Context, Query, Snippet
@@ -30,9 +28,8 @@ class Retriever(Protocol):
 
 
 class ContextFinder:
-    def __init__(self, retriever: Retriever, count: Count, corpus: CorpusMaker | None) -> None:
+    def __init__(self, retriever: Retriever, count: Count) -> None:
         self._retriever = retriever
-        self._corpus = corpus
         self._count = count
         self._turn = asyncio.Lock()
         # The text of the other files that the latest context drew on, the most useful last.
@@ -67,9 +64,7 @@ class ContextFinder:
                 path=self._shortened(found.path, _PATH_TOKENS),
             )
             confirmed = self._confirmed(query, context)
-            held = HeldPrompt(request.file, window, context, confirmed, revision, checked=typed)
-            held.steering = self._steering(Prompt(held, typed), request)
-            return held
+            return HeldPrompt(request.file, window, context, confirmed, revision, checked=typed)
 
         return await self._in_turn(find)
 
@@ -78,11 +73,7 @@ class ContextFinder:
         held = prompt.held
         revision = self.revision(request)
         query = _query(request)
-
-        def look() -> tuple[frozenset[tuple[str, str]], Steering | None]:
-            return self._confirmed(query, held.context), self._steering(prompt, request)
-
-        confirmed, held.steering = await self._in_turn(look)
+        confirmed = await self._in_turn(lambda: self._confirmed(query, held.context))
         if not held.confirmed <= confirmed:
             return True
         held.revision = revision
@@ -90,16 +81,7 @@ class ContextFinder:
 
     def take_names(self, held: HeldPrompt, fresh: HeldPrompt) -> None:
         """They are no part of the prompt, so they can change while it is held."""
-        members, keywords = fresh.context.members, fresh.context.keywords
-        held.context = replace(held.context, members=members, keywords=keywords)
-        if self._corpus and held.steering:
-            held.steering = self._corpus.with_names(held.steering, held.context)
-
-    def _steering(self, prompt: Prompt, request: SuggestRequest) -> Steering | None:
-        if self._corpus is None:
-            return None
-        above = request.prefix.removesuffix(prompt.typed)
-        return self._corpus.steering(above, request.suffix, self.related_files, prompt.held.context)
+        held.context = replace(held.context, members=fresh.context.members)
 
     def _confirmed(self, query: Query, context: Context) -> frozenset[tuple[str, str]]:
         """The paths and lines of the context that their files hold now."""

@@ -6,7 +6,6 @@ from contextlib import aclosing
 
 from completion.base.text import with_lf
 from completion.engine.model import Piece
-from completion.engine.protocol import Choice
 from completion.suggest.cleanup import Cleaner, Site
 from completion.suggest.confidence import Gate
 from completion.suggest.missing_members import missing_member
@@ -49,7 +48,6 @@ async def decode(
     words = _WholeWords(site)
     raw = settled = ""
     doubts: list[tuple[float, int]] = []
-    steered: list[str] = []
     async with aclosing(pieces):
         async for piece in pieces:
             ending = piece.finish
@@ -59,8 +57,6 @@ async def decode(
             if not streaming and missing_member(site.prefix, raw + piece.text, members or {}):
                 ending = "missing"
                 break
-            if piece.choice and piece.choice.reason:
-                steered.append(_change_of_choice(piece.text, piece.choice))
             n_whole = len(words.text)
             words.close(raw + piece.text)
             if not gate.admits(piece.text, piece.logprob):
@@ -103,12 +99,7 @@ async def decode(
         rules=clean.rules,
         raw=raw,
         doubts=tuple(index for _, index in sorted(doubts)),
-        steered=tuple(steered),
     )
-
-
-def _change_of_choice(text: str, choice: Choice) -> str:
-    return f"{text!r} in place of {choice.overruled.decode(errors='replace')!r}: {choice.reason}"
 
 
 class _WholeWords:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from completion.engine.protocol import Steering
 from completion.prompt.anchor import Window, typed_since
 from completion.prompt.budget import Count
 from completion.suggest.request import SuggestRequest
@@ -34,8 +33,6 @@ class HeldPrompt:
     # What had been typed when better context was last looked for, and when that was.
     checked: str | None = None
     checked_at: float = field(default_factory=time.monotonic)
-    # Kept only while it is the latest, as it is large and soon made again.
-    steering: Steering | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,8 +65,6 @@ class HeldPrompts:
 
     def hold(self, held: HeldPrompt) -> None:
         self.drop(held)
-        for earlier in self._recent:
-            earlier.steering = None
         self._recent = [held, *self._recent[: _KEPT - 1]]
 
     def drop(self, held: HeldPrompt) -> None:

@@ -9,7 +9,6 @@ from completion.base.background import Tasks
 from completion.prompt.anchor import Window, anchored_window
 from completion.prompt.budget import Budget, Count
 from completion.suggest.context_finder import ContextFinder, Retriever
-from completion.suggest.corpus import CorpusMaker
 from completion.suggest.held_prompts import HeldPrompt, HeldPrompts, Prompt
 from completion.suggest.request import SuggestRequest
 
@@ -20,12 +19,10 @@ _WORD = re.compile(r"\w+")
 
 
 class PromptChooser:
-    def __init__(
-        self, retriever: Retriever, budget: Budget, count: Count, corpus: CorpusMaker | None = None
-    ) -> None:
+    def __init__(self, retriever: Retriever, budget: Budget, count: Count) -> None:
         self._budget = budget
         self._count = count
-        self._finder = ContextFinder(retriever, count, corpus)
+        self._finder = ContextFinder(retriever, count)
         self.held = HeldPrompts(count)
         self._tasks = Tasks()
         self._preparing: asyncio.Task[Prompt] | None = None

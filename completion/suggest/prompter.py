@@ -1,19 +1,16 @@
 """How one model is asked for a suggestion: its format, budgets and gate."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 from completion.engine.model import Generation, Model
-from completion.engine.protocol import Choice, Steering
 from completion.prompt.anchor import without_closers
 from completion.prompt.budget import Budget
 from completion.prompt.formats import Fill, Format, as_upstream_parts
 from completion.suggest.cleanup import Site
 from completion.suggest.confidence import CAUTIOUS
-from completion.suggest.corpus import CorpusMaker, Parts
 from completion.suggest.held_prompts import Prompt
 from completion.suggest.request import SuggestRequest
-from completion.suggest.steering_weights import SteeringWeights, right_candidate
 from completion.suggest.track_record import TrackRecord
 from indexers import language_of
 from indexers.context import Members
@@ -34,9 +31,8 @@ class Prompter:
     chance: float = 0.0
     # Without one, the model's probabilities are taken for chances.
     record: TrackRecord | None = None
-    # Without them, nothing steers.
-    weights: SteeringWeights | None = None
-    parts: Parts = field(default_factory=Parts)
+    uses_precedents: bool = True
+    checks_members: bool = True
 
     @property
     def is_anchored(self) -> bool:
@@ -59,16 +55,11 @@ class Prompter:
             user=request.workspace.user,
             hint="" if self.format.fills else without_closers(request.suffix[:_HINT_CHARS]),
             document=request.location or "",
-            steering=self._steering(prompt),
         )
-
-    def corpus_maker(self) -> CorpusMaker | None:
-        tokenizer = self.model.tokenizer
-        return CorpusMaker(tokenizer.encode, self.parts) if tokenizer and self.weights else None
 
     def known_members(self, prompt: Prompt, request: SuggestRequest) -> Mapping[str, Members]:
         """Those by which a suggestion may be held back."""
-        is_checked = self.parts.names and request.gated and not request.manual
+        is_checked = self.checks_members and request.gated and not request.manual
         return prompt.held.context.members if is_checked else {}
 
     def site(self, request: SuggestRequest, reparser: Reparser) -> Site:
@@ -105,20 +96,6 @@ class Prompter:
     def learn(self, outcomes: list[tuple[float, bool]]) -> None:
         if self.record:
             self.record.add(outcomes)
-
-    def learn_choice(self, choice: Choice, typed: str) -> None:
-        """`typed` is what the user wrote from where that token began."""
-        tokenizer = self.model.tokenizer
-        if self.weights and tokenizer:
-            right = right_candidate(choice, typed, tokenizer)
-            if right is not None:
-                self.weights.learn(choice, right)
-
-    def _steering(self, prompt: Prompt) -> Steering | None:
-        if self.weights is None or (steering := prompt.held.steering) is None:
-            return None
-        n_bytes = len(prompt.typed.encode(errors="replace"))
-        return replace(steering, n_typed_bytes=n_bytes, weights=self.weights.values)
 
     def _line_chance(self, request: SuggestRequest) -> float:
         if request.manual or not request.gated:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from completion.engine.model import Piece
-from completion.engine.protocol import Choice
 from completion.suggest.request import SuggestRequest
 
 Outcome = tuple[float, bool]
@@ -30,14 +29,8 @@ class _Line:
 class Referee:
     """A line is judged once it has been left, so that a corrected typo counts against nobody."""
 
-    def __init__(
-        self,
-        report: Callable[[list[Outcome]], None],
-        report_choice: Callable[[Choice, str], None] = lambda *_: None,
-    ) -> None:
-        """`report_choice` is also given what was typed from where that token began."""
+    def __init__(self, report: Callable[[list[Outcome]], None]) -> None:
         self._report = report
-        self._report_choice = report_choice
         self._line: _Line | None = None
         self._guesses: deque[tuple[_Line, Sequence[Piece]]] = deque(maxlen=_MOST_GUESSES)
 
@@ -55,23 +48,11 @@ class Referee:
         for line, pieces in self._guesses:
             if line.is_same_as(left) and final.startswith(line.text):
                 outcomes += _judged(pieces, final[len(line.text) :])
-                # Without its end, a line would teach that no line ever ends.
-                if final.endswith("\n"):
-                    self._judge_choices(pieces, final[len(line.text) :])
         # The next line's guess may have been made ahead of time.
         ahead = [guess for guess in self._guesses if guess[0].is_same_as(self._line)]
         self._guesses = deque(ahead, maxlen=_MOST_GUESSES)
         if outcomes:
             self._report(outcomes)
-
-    def _judge_choices(self, pieces: Sequence[Piece], typed: str) -> None:
-        """As far as the first wrong one, after which the model was writing another line."""
-        for piece in pieces:
-            if piece.choice and typed:
-                self._report_choice(piece.choice, typed)
-            if not typed.startswith(piece.text):
-                return
-            typed = typed[len(piece.text) :]
 
 
 def _line_of(request: SuggestRequest, prefix: str) -> _Line:

@@ -86,5 +86,3 @@ class Suggestion:
     prompt_ms: float = 0.0
     # What a client names it by when it reports what the user did with it.
     id: str = ""
-    # Each token that was not the model's own first choice, and why.
-    steered: tuple[str, ...] = ()

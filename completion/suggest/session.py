@@ -30,11 +30,9 @@ class Session:
 
     def __init__(self, prompter: Prompter, retriever: Retriever) -> None:
         self._prompter = prompter
-        self._prompts = PromptChooser(
-            retriever, prompter.budget, prompter.model.count, prompter.corpus_maker()
-        )
+        self._prompts = PromptChooser(retriever, prompter.budget, prompter.model.count)
         self._look_ahead = LookAhead(prompter, self._prompts)
-        self._referee = Referee(prompter.learn, prompter.learn_choice)
+        self._referee = Referee(prompter.learn)
         self._composer = Composer(prompter, lambda: self._prompts.related_files, self._referee)
         self._cache = SuggestionCache()
         self._pace = TypingPace()

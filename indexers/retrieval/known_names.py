@@ -1,4 +1,4 @@
-"""The members of what may stand before a dot near the cursor, and the parameters of calls."""
+"""The members of what may stand before a dot near the cursor."""
 
 import re
 from functools import lru_cache
@@ -6,17 +6,13 @@ from functools import lru_cache
 from indexers.context import Members
 from indexers.names import IDENTIFIER, Chain
 from indexers.outline import Definition
-from indexers.retrieval.candidates import Candidate
 from indexers.retrieval.cursor import Cursor
 from indexers.retrieval.resolver import Module, Resolver, Target
 from indexers.retrieval.view import View
 
 _MOST_RECEIVERS = 80
 _MOST_MEMBERS = 400
-_MOST_CALLS = 100
 _MOST_FILES = 12
-_CONSTRUCTORS = ("__init__", "constructor")
-_PARAMETER = re.compile(r"[(,]\s*([^\W\d]\w*)\s*(?=[:=,)?])")
 # Rust's traits and macros, and the other languages' extensions, add members from anywhere.
 _CLOSED_LANGUAGES = ("python", "javascript", "typescript", "tsx", "go", "java")
 _EMPTY_BASES = ("object", "ABC", "Generic", "Protocol")
@@ -61,33 +57,6 @@ def known_members(view: View, cursor: Cursor, resolver: Resolver) -> dict[str, M
             possible = _possible(holders[0], view, cursor, resolver) if is_exact else None
             found[".".join(chain)] = Members(frozenset(members), possible)
     return found
-
-
-def known_keywords(
-    candidates: list[Candidate], resolver: Resolver, cursor: Cursor
-) -> dict[str, frozenset[str]]:
-    """The parameters of the likeliest functions and classes, and of the open file's, by name."""
-    named = [(each.spelling, each.definition) for each in candidates[:_MOST_CALLS]]
-    named += [(each.name, each) for each in cursor.outline.definitions[:_MOST_CALLS]]
-    found: dict[str, frozenset[str]] = {}
-    for spelling, definition in named:
-        names = _parameters(definition)
-        if definition.kind == "class":
-            members = resolver.members_of(definition)
-            constructor = next((each for each in members if each.name in _CONSTRUCTORS), None)
-            # With none, it is probably a data class.
-            fields = [each.name for each in members if each.kind == "variable"]
-            names = _parameters(constructor) if constructor else fields
-        if names:
-            found[spelling] = found.get(spelling, frozenset()).union(names)
-    return found
-
-
-def _parameters(definition: Definition) -> list[str]:
-    if definition.kind != "function":
-        return []
-    names = _PARAMETER.findall(definition.header.partition(definition.name)[2])
-    return [name for name in names if name not in ("self", "cls")]
 
 
 def _is_function(target: Target) -> bool:

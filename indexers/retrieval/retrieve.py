@@ -11,7 +11,7 @@ from indexers.languages import language_of
 from indexers.matching import Match
 from indexers.retrieval.candidates import Candidate, Gatherer
 from indexers.retrieval.cursor import Cursor
-from indexers.retrieval.known_names import known_keywords, known_members
+from indexers.retrieval.known_names import known_members
 from indexers.retrieval.packing import Packer
 from indexers.retrieval.ranking import rank
 from indexers.retrieval.references import find_references
@@ -64,7 +64,6 @@ def choose_context(
         name,
         match.path,
         members=known_members(view, cursor, resolver) if resolver else {},
-        keywords=known_keywords(candidates, resolver, cursor) if resolver else {},
         related_paths=tuple(related)[:_RELATED_FILES][::-1],
     )
 

@@ -35,8 +35,7 @@ async def prefill_costs(service, sources, window_lines=None, n_lines=8):
 async def test_nine_keystrokes_in_ten_prefill_at_most_eight_tokens(
     tiny_fim, real_sources, window_lines
 ):
-    # Steered, even random weights are right so often that too few keys reach the model.
-    async with service_for(tiny_fim, steering="off", **BUDGETS) as service:
+    async with service_for(tiny_fim, **BUDGETS) as service:
         assert service.suggester.prompter.format.name == "qwen2.5-coder"
         costs = await prefill_costs(service, real_sources[:3], window_lines)
     assert len(costs) > 400

@@ -1,7 +1,9 @@
 """A small checkpoint laid out as Qwen2.5-Coder is: its files, tensors, vocabulary size and ids."""
 
 import json
+from base64 import b64decode
 from functools import cache
+from importlib.metadata import distribution
 from itertools import islice, product
 from string import ascii_lowercase
 
@@ -150,3 +152,10 @@ def write_qwen(folder, script, instruct=False, n_shards=1):
     for name, content in files.items():
         (folder / name).write_text(json.dumps(content))
     return folder
+
+
+@cache
+def real_vocabulary():
+    """The bytes of Qwen's 151,643 ordinary tokens, by id, from its makers' own package."""
+    path = distribution("dashscope").locate_file("dashscope/resources/qwen.tiktoken")
+    return [b64decode(line.split()[0]) for line in path.read_bytes().splitlines()]

@@ -93,13 +93,8 @@ class Drafter:
         self._expected: list[int] = []
         self._n_matched = 0
 
-    def propose(
-        self, tokens: list[int], most: int, rival: tuple[list[int], int] = ([], 0)
-    ) -> list[int]:
-        """`rival` is a guess from elsewhere with its match's length, taken if that is longer."""
+    def propose(self, tokens: list[int], most: int) -> list[int]:
         self._expected, self._n_matched = continuation(tokens, self._hints, self.previous)
-        if rival[0] and min(rival[1], LONGEST_MATCH) > self._n_matched:
-            self._expected, self._n_matched = rival
         length = self._statistics.best_length(self._n_matched, min(most, len(self._expected)))
         return self._expected[:length]
 

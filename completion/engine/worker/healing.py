@@ -2,13 +2,16 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
-from completion.engine.protocol import Choice
 from completion.engine.worker.sampling import Array, Sampler, log_sum
+
+
+def first_line(raw: bytes) -> bytes:
+    return raw.partition(b"\n")[0].rstrip(b"\r") if b"\n" in raw else raw
 
 
 class Vocabulary:
@@ -17,11 +20,16 @@ class Vocabulary:
         text_ids = [token for token, raw in enumerate(token_bytes) if raw and token not in markers]
         self._ids = np.array(sorted(text_ids, key=token_bytes.__getitem__))
         self._sorted = [token_bytes[token] for token in self._ids]
-        # With one more entry, which the index -1 finds.
-        self.is_blank = np.array([*(raw.isspace() for raw in token_bytes), False])
-        self.blanks = np.flatnonzero(self.is_blank)
-        # The one that stands for them all.
-        self.blank = int(self.blanks[0]) if len(self.blanks) else len(token_bytes)
+        self._line_endings: dict[bytes, list[int]] = defaultdict(list)
+        for token in text_ids:
+            if b"\n" in token_bytes[token]:
+                self._line_endings[first_line(token_bytes[token])].append(token)
+
+    def spelling_line(self, text: bytes) -> list[int]:
+        """The tokens that add just `text` to a line, with or without its end: `)`, `)\\n`, ..."""
+        at = bisect_left(self._sorted, text)
+        bare = [int(self._ids[at])] if self._sorted[at : at + 1] == [text] else []
+        return bare + self._line_endings.get(text, [])
 
     def starting_with(self, start: bytes) -> Array:
         end = bisect_left(self._sorted, start + b"\xff" * 8)
@@ -38,13 +46,11 @@ class Healed:
 
     tokens: list[int]
     new_bytes: bytes
+    # Given the tail: of the last token, and of it together with other spellings of its line.
     logprob: float
+    line_logprob: float
+    # Of the tail itself, when it is covered in this way.
     likelihood: float
-    choice: Choice | None = None
-
-
-# Given the scores and ids of the tokens that begin with some bytes, it gives better scores.
-Steer = Callable[[Array, Array, bytes], tuple[Array, Choice | None]]
 
 
 class Healer:
@@ -57,30 +63,28 @@ class Healer:
         self._path_logprob = 0.0
         self._best: Healed | None = None
 
-    def advance(self, scores: Array, sampler: Sampler, steer: Steer | None = None) -> Healed | None:
+    def advance(self, scores: Array, sampler: Sampler) -> Healed | None:
         """None means: run the model on the longer `path`, and call again."""
         token_bytes = self._vocabulary.token_bytes
         if len(covering := self._vocabulary.starting_with(self._rest)):
             mass = log_sum(scores[covering])
             if self._best is None or self._path_logprob + mass > self._best.likelihood:
-                logprobs = scores[covering] - mass
-                choice = None
-                if steer:
-                    logprobs, choice = steer(logprobs, covering, self._rest)
-                picked = sampler.pick(logprobs)
-                token = int(covering[picked])
+                token = int(covering[sampler.pick(scores[covering] - mass)])
+                spellings = [token]
+                if b"\n" not in self._rest:
+                    spellings = self._vocabulary.spelling_line(first_line(token_bytes[token]))
                 self._best = Healed(
-                    [*self.path, token],
-                    token_bytes[token][len(self._rest) :],
-                    float(logprobs[picked]),
-                    self._path_logprob + mass,
-                    choice,
+                    tokens=[*self.path, token],
+                    new_bytes=token_bytes[token][len(self._rest) :],
+                    logprob=float(scores[token]) - mass,
+                    line_logprob=min(0.0, log_sum(scores[spellings]) - mass),
+                    likelihood=self._path_logprob + mass,
                 )
         to_beat = self._best.likelihood if self._best else -math.inf
         shorter = self._vocabulary.proper_prefixes(self._rest)
         step = max(shorter, key=scores.__getitem__, default=None)
         if step is None or self._path_logprob + scores[step] <= to_beat:
-            return self._best or Healed(self.path, b"", 0.0, 0.0)
+            return self._best or Healed(self.path, b"", 0.0, 0.0, 0.0)
         self.path.append(step)
         self._path_logprob += float(scores[step])
         self._rest = self._rest[len(token_bytes[step]) :]

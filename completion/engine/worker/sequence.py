@@ -2,15 +2,13 @@
 
 import math
 import time
-from functools import cached_property, partial
 
-from completion.engine.protocol import Choice, Finish, Generate, Priority, Token, Usage
+from completion.engine.protocol import Finish, Generate, Priority, Token, Usage
 from completion.engine.worker.drafting import Drafter, DraftStatistics
-from completion.engine.worker.healing import Healer, Vocabulary
+from completion.engine.worker.healing import Healer, Vocabulary, first_line
 from completion.engine.worker.loops import LoopMeter
 from completion.engine.worker.prompt_cache import Slot
 from completion.engine.worker.sampling import Array, Sampler, log_sum
-from completion.engine.worker.steering import Steerer
 
 
 class BadLogits(Exception):
@@ -26,7 +24,7 @@ class Sequence:
         self.user = request.user
         self.priority = request.priority
         self.max_tokens = request.max_tokens
-        self._stop_ids = set(request.stop_ids)
+        self._stop_ids = {each for each in request.stop_ids if each < len(vocabulary.token_bytes)}
         self._vocabulary = vocabulary
         self._sampler = Sampler(request.sampling)
         self._request = request
@@ -48,6 +46,8 @@ class Sequence:
         self.written: list[int] = []
         self.finish: Finish | None = None
         self.stop_logprob = 0.0
+        # The log-probability of the last token among the other spellings of its line.
+        self._spelling_logprob = 0.0
         self.repetition = 0
         self._loops = LoopMeter()
         self._arrived_at = time.perf_counter()
@@ -58,12 +58,6 @@ class Sequence:
         self.n_computed = 0
         self.seconds = 0.0
 
-    @cached_property
-    def _steerer(self) -> Steerer | None:
-        """Made at the first token, since many requests are cancelled before it."""
-        steering = self._request.steering
-        return Steerer(steering, self._vocabulary, self._request.tokens) if steering else None
-
     def computed(self, n_tokens: int) -> None:
         self.n_computed += n_tokens
         if self._first_logits_at is None:
@@ -73,8 +67,7 @@ class Sequence:
         """Never before the first token, which a wider pass would delay."""
         if self.drafter and self.written:
             most = min(most, self.max_tokens - len(self.written) - 1)
-            rival = self._steerer.draft(self.tokens, most) if self._steerer else ([], 0)
-            self.draft = self.drafter.propose(self.tokens, most, rival)
+            self.draft = self.drafter.propose(self.tokens, most)
         if self.written and self.priority != Priority.CHAT:
             # Most suggestions are ended at a line's end, by rules that the worker does not know.
             token_bytes = self._vocabulary.token_bytes
@@ -89,26 +82,23 @@ class Sequence:
             raise BadLogits
         self._first_logits_at = self._first_logits_at or time.perf_counter()
         logprobs = logits - total
-        steer = partial(self._steerer.steer, self.tokens) if self._steerer else None
         if self._healer:
-            healed = self._healer.advance(logprobs, self._sampler, steer)
+            healed = self._healer.advance(logprobs, self._sampler)
             self.tokens[self._n_kept :] = healed.tokens if healed else self._healer.path
             if healed is None:
                 return None
             self._healer = None
             if not healed.new_bytes:
+                self._spelling_logprob = healed.logprob
                 return None
-            return self._write(healed.new_bytes, healed.logprob, healed.choice)
-        choice = None
-        if steer:
-            logprobs, choice = steer(logprobs)
-            logits = logprobs + total
+            self._spelling_logprob = healed.logprob - healed.line_logprob
+            return self._write(healed.new_bytes, healed.line_logprob)
         scores = self._sampler.penalised(logits, self.tokens, self.written)
         if self._request.sampling.ignore_eos:
             scores = scores.copy()
-            scores[[each for each in self._stop_ids if each < len(scores)]] = -math.inf
+            scores[list(self._stop_ids)] = -math.inf
         token = self._sampler.pick(scores)
-        logprob = float(logprobs[token])
+        logprob = self._line_logprob(token, logprobs)
         if self.drafter:
             self.drafter.chosen(token)
         if token in self._stop_ids:
@@ -116,16 +106,31 @@ class Sequence:
             self.stop_logprob = logprob
             return None
         self.tokens.append(token)
-        return self._write(self._vocabulary.token_bytes[token], logprob, choice)
+        return self._write(self._vocabulary.token_bytes[token], logprob)
 
-    def _write(self, raw: bytes, logprob: float, choice: Choice | None) -> Token:
+    def _line_logprob(self, token: int, logprobs: Array) -> float:
+        """The log-probability that the line goes on as `token` has it, however that is spelt.
+
+        `)`, `)\\n` and `)\\n\\n` agree about the line, as do a newline and every stop token. The
+        choice among them says what comes next, so it is charged to the next text.
+        """
+        text = b"" if token in self._stop_ids else first_line(self._vocabulary.token_bytes[token])
+        spellings = {token, *self._vocabulary.spelling_line(text)}
+        if not text:
+            spellings |= self._stop_ids
+        summed = min(0.0, log_sum(logprobs[list(spellings)]))
+        carried = self._spelling_logprob if text else 0.0
+        self._spelling_logprob = float(logprobs[token]) - summed
+        return summed + carried
+
+    def _write(self, raw: bytes, logprob: float) -> Token:
         token = self.tokens[-1]
         self.written.append(token)
         self._sampler.n_written += 1
         self.repetition = self._loops.add(token)
         if len(self.written) >= self.max_tokens:
             self.finish = "length"
-        return Token(token, raw, logprob, self.usage(), choice)
+        return Token(token, raw, logprob, self.usage())
 
     def usage(self) -> Usage:
         now = time.perf_counter()
