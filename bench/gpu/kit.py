@@ -62,7 +62,7 @@ def write_graphs(folder: Path, device: str, all_bits: list[int | None], model: s
     if not variants:
         raise MidlineError(f"{device} has no kernels for that. Use another --quantize.")
     # By the class, as a software adapter here has shorter chunks than a card elsewhere.
-    length = type(provider).chunk + 24
+    length = provider.chunk + 24
     tokens = tokenizer.encode(Path(__file__).read_text(encoding="utf-8"))[:length]
     graphs = []
     for variant in dict.fromkeys(variants):

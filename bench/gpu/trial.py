@@ -30,13 +30,14 @@ _IDLE_SHARE_LIMIT = 0.05
 def trial(provider: Provider, folder: Path, graph: dict[str, Any]) -> dict[str, Any]:
     # Imported here, so that a runtime that does not load is a finding and not a crash.
     from bench.gpu.requests import cancel_and_idle
-    from completion.engine.worker.canary import divergence, run_canary
+    from completion.engine.worker.canary import accurate_chunk, divergence, run_canary
 
     before = provider.inspect()
     runner = open_runner(provider, folder, graph["plain"], N_SLOTS, CONTEXT_SIZE, THREADS)
     with np.load(folder / LONG_TEXT) as stored:
         tokens = stored["tokens"].tolist()
         expected = stored["logits"]
+    runner.chunk = accurate_chunk(runner, folder)
     found = run_canary(runner, folder, range(N_SLOTS), [0] * N_SLOTS)
     for start in range(0, len(tokens), runner.chunk):
         (logits,) = runner.extend(0, start, tokens[start : start + runner.chunk], 1)
@@ -46,6 +47,7 @@ def trial(provider: Provider, folder: Path, graph: dict[str, Any]) -> dict[str, 
     expansion = "sliced" if slices_matrices(before.facts["runtime"]) else "whole"
     memory = {"planned_bytes": graph["planned_bytes"][expansion], **_used(provider, before)}
     nodes = placement(runner.session)
+    chunk = runner.chunk
     del runner
     served = cancel_and_idle(provider.kind, folder, graph, tokens, expected)
     return {
@@ -56,6 +58,7 @@ def trial(provider: Provider, folder: Path, graph: dict[str, Any]) -> dict[str, 
             "idling": served["idle"]["processor_share"] <= _IDLE_SHARE_LIMIT,
         },
         "nodes": nodes,
+        "tokens_per_pass": chunk,
         # JSON has no infinity.
         "kl_from_cpu": {check: min(kl, 1e9) for check, kl in found.items()},
         "prefill_tokens_per_second": round(timed.prefill_speed, 1),

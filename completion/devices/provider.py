@@ -36,6 +36,8 @@ class Provider(ABC):
     binds_at_offsets = True
     # Tokens in one prefill step, which bounds the wait for a cancel or a completion.
     chunk: int = 256
+    # The chunk to fall back to, if the canary finds that longer passes are less accurate.
+    short_chunk: int | None = None
     captures_decoding = False
     load_timeout: float = 900
     # What `--quantize auto` takes, the first that fits. None is unquantised.

@@ -50,13 +50,12 @@ class WebGpu(Provider):
     kind = memory_type = "webgpu"
     runtime_name = "WebGpuExecutionProvider"
     binds_at_offsets = False
+    # From 32 tokens on, attention takes another kernel, which is wrong on some adapters.
+    short_chunk = 31
 
     def __init__(self) -> None:
         # The runtime opens its adapter once in a process, so that can be watched only once.
         self._opened: str | None = None
-        if _software_allowed():
-            # From 32 tokens on, attention takes a kernel that is wrong on Mesa's lavapipe.
-            self.chunk = 31
 
     def precisions(self, report: Report, network: Network, bits: int | None) -> list[Variant]:
         # Its attention sums scores in the activations' type, and it has no bf16.

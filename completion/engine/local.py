@@ -8,6 +8,7 @@ from typing import Any
 
 from completion.base.background import Tasks, in_thread, log
 from completion.base.errors import BadRequest, MidlineError, Unavailable
+from completion.devices import PROVIDERS
 from completion.engine.back_off import BackOff
 from completion.engine.loading import Loader
 from completion.engine.model import Generation, Model, Piece, State, Work
@@ -143,6 +144,11 @@ class LocalModel(Model):
         if self.state != "failed" and self.loader.rejections:
             reasons = " ".join(self.loader.rejections)
             found.append(f"The {self._role} model runs at a slower, safer precision. {reasons}")
+        if self._loaded and self._loaded.chunk < PROVIDERS[self.supervisor.device].chunk:
+            found.append(
+                f"The {self._role} model reads prompts more slowly, {self._loaded.chunk} tokens at "
+                "a time, as this GPU computes longer passes wrongly. A newer driver may mend that."
+            )
         if self._n_overflows:
             found.append(f"The {self._role} model produced NaN for {self._n_overflows} prompt(s).")
         return [problem for problem in found if problem]

@@ -89,6 +89,8 @@ class Loaded(Reply):
     # Nodes by provider, as the runtime reports them.
     nodes: dict[str, int | None]
     prefill_speed: float
+    # The most tokens in one pass.
+    chunk: int
 
 
 @dataclass(frozen=True, slots=True)

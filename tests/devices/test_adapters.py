@@ -5,9 +5,15 @@ import os
 import pytest
 
 from completion.base.errors import MidlineError
+from completion.base.roles import Role
 from completion.base.settings import Settings
 from completion.engine.probing import Devices
+from completion.engine.worker.canary import accurate_chunk
+from completion.models.graph_cache import ensure_graph
+from completion.models.tokenizers.tokenizer import Tokenizer
+from completion.models.variant import Variant
 from tests.support.adapters import DISCRETE, INTEGRATED, disguised_driver
+from tests.support.running import generate, runner_for, service_for
 
 pytestmark = pytest.mark.tools
 
@@ -58,3 +64,23 @@ async def test_of_several_adapters_the_one_taken_is_reported(listed_gpu, monkeyp
     assert report.facts["adapter_seen"]
     # Lavapipe's one heap is the machine's RAM.
     assert 0 < report.free_bytes <= os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+async def test_an_adapter_whose_long_passes_are_wrong_gets_short_ones(
+    listed_gpu, monkeypatch, tmp_path, tiny
+):
+    offer(monkeypatch, disguised_driver(tmp_path, listed_gpu, "Large", DISCRETE))
+    async with service_for(tiny, device="webgpu") as service:
+        assert any("31 tokens at a time" in problem for problem in service.problems())
+        model = service.engine.models[Role.COMPLETION]
+        # The wrong kernel costs this model 0.027.
+        assert max(model.describe()["canary_kl"].values()) < 0.001
+        _, last = await generate(model, "total = sum(parcel.grams for parcel in parcels)\n" * 3)
+        assert last.usage.prompt_tokens > 31
+
+
+def test_a_device_whose_long_passes_are_right_keeps_them(tiny, monkeypatch):
+    variant = Variant(8, "fp32")
+    runner = runner_for(tiny, variant)
+    monkeypatch.setattr(runner.provider, "short_chunk", 31)
+    assert accurate_chunk(runner, ensure_graph(tiny, variant, Tokenizer(tiny))) > 31

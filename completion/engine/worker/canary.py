@@ -11,6 +11,9 @@ from completion.engine.worker.sampling import log_sum
 
 # Mean KL divergence of one check, in nats. Rounding gives about 0.01 and garbage several.
 KL_LIMIT = 0.2
+# A wrong kernel may cost as little as 0.002, so long passes are held to the error of short ones.
+_LONG_PASS_ERROR_RATIO = 4
+_NEGLIGIBLE_KL = 1e-5
 _FIRST_PROMPT = 16
 _DECODED = 3
 
@@ -21,6 +24,26 @@ def divergence(expected: Array, actual: Array) -> float:
     actual = actual - log_sum(actual)
     value = float(np.sum(np.exp(expected) * (expected - actual)))
     return max(value, 0.0) if math.isfinite(value) else math.inf
+
+
+def accurate_chunk(runner: Runner, graph: Path) -> int:
+    """How many tokens one pass can take and still be accurate. Overwrites slot 0."""
+    if runner.provider.short_chunk is None:
+        return runner.chunk
+    with np.load(graph / "canary.npz") as stored:
+        tokens = stored["tokens"][0].tolist()
+        split = int(stored["shared"])
+        expected = stored["logits"][0, split:]
+    with np.errstate(all="ignore"):
+        rows = runner.extend(0, 0, tokens, len(expected))
+        long_error = np.mean(list(map(divergence, expected, rows)))
+        runner.wipe(0)
+        runner.extend(0, 0, tokens[:split], 0)
+        rows = runner.extend(0, split, tokens[split:], len(expected))
+        short_error = np.mean(list(map(divergence, expected, rows)))
+    if long_error > _LONG_PASS_ERROR_RATIO * short_error + _NEGLIGIBLE_KL:
+        return runner.provider.short_chunk
+    return runner.chunk
 
 
 def run_canary(

@@ -69,9 +69,13 @@ class LoadedModel:
         return {check: min(kl, 1e9) for check, kl in found.items()}, fault_of(found)
 
     def prove(self) -> Loaded:
+        from completion.engine.worker.canary import accurate_chunk
+
+        self.runner.chunk = accurate_chunk(self.runner, self._graph)
         divergences, fault = self.check(self.cache.slots[:2])
         tokens = list(range(min(64, self.runner.chunk)))
         # The better of two, as token budgets follow from it and start-up is a busy time.
         seconds = min(repeat(lambda: self.runner.extend(0, 0, tokens, 1), repeat=2, number=1))
         self.prefill_speed = len(tokens) / seconds
-        return Loaded(fault, divergences, placement(self.runner.session), self.prefill_speed)
+        nodes = placement(self.runner.session)
+        return Loaded(fault, divergences, nodes, self.prefill_speed, self.runner.chunk)
