@@ -20,7 +20,7 @@ from completion.devices.cpu import UNTILED_ATTENTION
 from completion.devices.host import default_threads
 from completion.engine.worker.canary import divergence
 from completion.engine.worker.loaded_model import open_runner
-from completion.engine.worker.runner import Runner
+from completion.engine.worker.runners.runner import Runner
 from completion.models.architectures import read_network
 from completion.models.architectures.network import Matrix
 from completion.models.graph_cache import ensure_graph

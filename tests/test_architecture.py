@@ -87,7 +87,10 @@ def test_the_worker_needs_only_numpy_and_the_runtime():
     code = """
 import sys, numpy, onnxruntime
 before = set(sys.modules)
-from completion.engine.worker import main, canary, shared_cache, slot_buffers
+from completion.engine.worker import main
+from completion.engine.worker import canary
+from completion.engine.worker.runners import shared_cache
+from completion.engine.worker.runners import slot_buffers
 print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
 """
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

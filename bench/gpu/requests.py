@@ -25,9 +25,9 @@ from completion.engine.protocol import (
     Request,
     Token,
 )
+from completion.engine.worker.decoding.sampling import log_sum
 from completion.engine.worker.main import Worker
-from completion.engine.worker.runner import Array
-from completion.engine.worker.sampling import log_sum
+from completion.engine.worker.runners.runner import Array
 
 _IDLE_SECONDS = 0.5
 # In nats. Garbage misses by several.

@@ -20,7 +20,7 @@ from completion.engine.worker.loaded_model import open_runner
 from completion.engine.worker.timing import time_passes
 
 if TYPE_CHECKING:
-    from completion.engine.worker.runner import Runner
+    from completion.engine.worker.runners.runner import Runner
 
 # Tighter than the canary's. The reference has the same rounded weights, so little is left.
 _KL_LIMIT = 0.03

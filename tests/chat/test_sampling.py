@@ -11,7 +11,7 @@ from completion.chat.chat import ChatRequest
 from completion.chat.sampling import own_sampling
 from completion.engine.model import Message
 from completion.engine.protocol import Sampling
-from completion.engine.worker.sampling import Sampler
+from completion.engine.worker.decoding.sampling import Sampler
 from tests.support.running import service_for
 
 

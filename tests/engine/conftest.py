@@ -4,7 +4,7 @@ from completion.base.roles import Role
 from completion.devices import PROVIDERS
 from completion.engine.protocol import Load
 from completion.engine.worker.loaded_model import LoadedModel
-from completion.engine.worker.scheduler import Scheduler
+from completion.engine.worker.scheduling.scheduler import Scheduler
 from completion.models.graph_cache import ensure_graph
 from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.models.variant import Variant

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from completion.engine.protocol import Ping, Sampling
-from completion.engine.worker.drafting import DraftStatistics, continuation
+from completion.engine.worker.decoding.drafting import DraftStatistics, continuation
 from tests.support.running import generate, service_for
 from tests.support.scheduling import finish, request, written
 

@@ -10,7 +10,7 @@ import pytest
 from completion.devices import PROVIDERS
 from completion.devices.provider import SNAPSHOTS_A_SLOT
 from completion.engine.protocol import Priority, Token
-from completion.engine.worker.snapshots import Snapshots
+from completion.engine.worker.runners.snapshots import Snapshots
 from completion.models.variant import Variant
 from tests.support.running import runner_for
 from tests.support.scheduling import finish, request, written

@@ -7,9 +7,9 @@ import pytest
 
 from completion.base.roles import Role
 from completion.engine.protocol import Generate, Priority
-from completion.engine.worker.drafting import DraftStatistics
-from completion.engine.worker.healing import Vocabulary
-from completion.engine.worker.sequence import Sequence
+from completion.engine.worker.decoding.drafting import DraftStatistics
+from completion.engine.worker.decoding.healing import Vocabulary
+from completion.engine.worker.decoding.sequence import Sequence
 from tests.support.qwen import N_WORDS, real_vocabulary
 
 STOPS = ["<|endoftext|>", "<|fim_pad|>", "<|file_sep|>"]

@@ -2,11 +2,11 @@
 
 from completion.base.roles import Role
 from completion.engine.protocol import Priority
-from completion.engine.worker.drafting import DraftStatistics
-from completion.engine.worker.healing import Vocabulary
-from completion.engine.worker.policy import CHAT_PATIENCE, PROMPT_PATIENCE, Policy
-from completion.engine.worker.prompt_cache import PromptCache, Slot
-from completion.engine.worker.sequence import Sequence
+from completion.engine.worker.cache.prompt_cache import PromptCache, Slot
+from completion.engine.worker.decoding.drafting import DraftStatistics
+from completion.engine.worker.decoding.healing import Vocabulary
+from completion.engine.worker.decoding.sequence import Sequence
+from completion.engine.worker.scheduling.policy import CHAT_PATIENCE, PROMPT_PATIENCE, Policy
 from tests.support.scheduling import request
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from completion.devices import PROVIDERS
 from completion.engine.protocol import Priority
-from completion.engine.worker.loops import HOPELESS
-from completion.engine.worker.sampling import Sampler
+from completion.engine.worker.decoding.loops import HOPELESS
+from completion.engine.worker.decoding.sampling import Sampler
 from tests.support.scheduling import finish, request, written
 
 

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from completion.devices import PROVIDERS
 from completion.engine.protocol import Sampling
 from completion.engine.stop_strings import StopStrings
-from completion.engine.worker.healing import Healer, Vocabulary
-from completion.engine.worker.loops import LoopMeter
-from completion.engine.worker.sampling import Sampler
+from completion.engine.worker.decoding.healing import Healer, Vocabulary
+from completion.engine.worker.decoding.loops import LoopMeter
+from completion.engine.worker.decoding.sampling import Sampler
 from completion.engine.worker.speed import SpeedWatch
 from completion.models.variant import Variant
 from tests.support.running import runner_for

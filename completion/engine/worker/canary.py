@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from completion.engine.worker.runner import Array, Runner
-from completion.engine.worker.sampling import log_sum
+from completion.engine.worker.decoding.sampling import log_sum
+from completion.engine.worker.runners.runner import Array, Runner
 
 # Mean KL divergence of one check, in nats. Rounding gives about 0.01 and garbage several.
 KL_LIMIT = 0.2

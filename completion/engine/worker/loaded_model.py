@@ -7,27 +7,27 @@ from typing import TYPE_CHECKING
 
 from completion.devices.provider import Provider, placement
 from completion.engine.protocol import Load, Loaded
-from completion.engine.worker.drafting import DraftStatistics
-from completion.engine.worker.healing import Vocabulary
-from completion.engine.worker.prompt_cache import PromptCache, Slot
+from completion.engine.worker.cache.prompt_cache import PromptCache, Slot
+from completion.engine.worker.decoding.drafting import DraftStatistics
+from completion.engine.worker.decoding.healing import Vocabulary
 from completion.engine.worker.speed import SpeedWatch
 
 if TYPE_CHECKING:
-    from completion.engine.worker.runner import Runner
+    from completion.engine.worker.runners.runner import Runner
 
 
 def open_runner(
     provider: Provider, graph: Path, plain: bool, n_slots: int, context_size: int, threads: int
 ) -> "Runner":
     # Imported here, so that a runtime that does not load is a finding and not a crash.
-    from completion.engine.worker.hybrid import (
+    from completion.engine.worker.runners.hybrid import (
         PerSlotHybridRunner,
         SharedHybridRunner,
         state_shapes,
     )
-    from completion.engine.worker.runner import RunnerSpec, open_session
-    from completion.engine.worker.shared_cache import SharedCacheRunner
-    from completion.engine.worker.slot_buffers import FixedShapeRunner, PerSlotRunner
+    from completion.engine.worker.runners.runner import RunnerSpec, open_session
+    from completion.engine.worker.runners.shared_cache import SharedCacheRunner
+    from completion.engine.worker.runners.slot_buffers import FixedShapeRunner, PerSlotRunner
 
     spec = RunnerSpec(graph, n_slots, context_size, threads)
     if plain:

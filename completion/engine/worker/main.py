@@ -32,7 +32,7 @@ from completion.engine.protocol import (
     framed,
 )
 from completion.engine.worker.loaded_model import LoadedModel, open_runner
-from completion.engine.worker.scheduler import Scheduler, Send
+from completion.engine.worker.scheduling.scheduler import Scheduler, Send
 from completion.engine.worker.timing import time_passes
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from completion.engine.protocol import Timed
 
 if TYPE_CHECKING:
-    from completion.engine.worker.runner import Runner
+    from completion.engine.worker.runners.runner import Runner
 
 # What a key adds to a held prompt: its healed tokens and a short draft.
 _SHORT_PASS = 4

@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any, Protocol
 
 from completion.base.text import shared_length
-from completion.engine.worker.kept_prompts import WORTH_KEEPING, Kept, KeptPrompts
+from completion.engine.worker.cache.kept_prompts import WORTH_KEEPING, Kept, KeptPrompts
 
 # A prompt's last tokens change with every key anyway.
 _UNSETTLED = 4

@@ -13,10 +13,10 @@ import numpy as np
 
 from completion.base import system
 from completion.devices.provider import SNAPSHOTS_A_SLOT, Provider
-from completion.engine.worker.runner import Array, Runner, RunnerSpec
-from completion.engine.worker.shared_cache import SharedCacheRunner
-from completion.engine.worker.slot_buffers import PerSlotRunner
-from completion.engine.worker.snapshots import Snapshots
+from completion.engine.worker.runners.runner import Array, Runner, RunnerSpec
+from completion.engine.worker.runners.shared_cache import SharedCacheRunner
+from completion.engine.worker.runners.slot_buffers import PerSlotRunner
+from completion.engine.worker.runners.snapshots import Snapshots
 
 _EMPTY = 0
 

@@ -7,7 +7,7 @@ import numpy as np
 from onnxruntime import OrtValue
 
 from completion.devices.provider import Provider
-from completion.engine.worker.runner import Array, Runner, RunnerSpec, open_session
+from completion.engine.worker.runners.runner import Array, Runner, RunnerSpec, open_session
 
 
 class _SlotBuffers(Runner):

@@ -3,7 +3,7 @@
 from itertools import count
 
 from completion.engine.protocol import Priority
-from completion.engine.worker.sequence import Sequence
+from completion.engine.worker.decoding.sequence import Sequence
 
 # A team can type without a break, so chat gets one step in this many all the same.
 CHAT_PATIENCE = 16

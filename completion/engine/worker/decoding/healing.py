@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from completion.engine.worker.sampling import Array, Sampler, log_sum
+from completion.engine.worker.decoding.sampling import Array, Sampler, log_sum
 
 
 def first_line(raw: bytes) -> bytes:

@@ -22,14 +22,14 @@ from completion.engine.protocol import (
     Unhealthy,
     Worked,
 )
-from completion.engine.worker.drafting import LONGEST_MATCH
-from completion.engine.worker.interruption import Interrupted, Interrupter
+from completion.engine.worker.cache.prompt_cache import Slot
+from completion.engine.worker.decoding.drafting import LONGEST_MATCH
+from completion.engine.worker.decoding.loops import HOPELESS, SUSPICIOUS
+from completion.engine.worker.decoding.sampling import Array
+from completion.engine.worker.decoding.sequence import BadLogits, Sequence
 from completion.engine.worker.loaded_model import LoadedModel
-from completion.engine.worker.loops import HOPELESS, SUSPICIOUS
-from completion.engine.worker.policy import Policy
-from completion.engine.worker.prompt_cache import Slot
-from completion.engine.worker.sampling import Array
-from completion.engine.worker.sequence import BadLogits, Sequence
+from completion.engine.worker.scheduling.interruption import Interrupted, Interrupter
+from completion.engine.worker.scheduling.policy import Policy
 
 Send = Callable[[int, Reply | Notice], None]
 # Work that others are waiting behind, or may interrupt, goes in smaller chunks.

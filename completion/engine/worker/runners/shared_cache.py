@@ -10,7 +10,7 @@ from onnxruntime import OrtValue, RunOptions
 
 from completion.base import system
 from completion.devices.provider import Provider
-from completion.engine.worker.runner import Array, Runner, RunnerSpec
+from completion.engine.worker.runners.runner import Array, Runner, RunnerSpec
 
 
 class SharedCacheRunner(Runner):

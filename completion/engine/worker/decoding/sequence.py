@@ -4,11 +4,11 @@ import math
 import time
 
 from completion.engine.protocol import Finish, Generate, Priority, Token, Usage
-from completion.engine.worker.drafting import Drafter, DraftStatistics
-from completion.engine.worker.healing import Healer, Vocabulary, first_line
-from completion.engine.worker.loops import LoopMeter
-from completion.engine.worker.prompt_cache import Slot
-from completion.engine.worker.sampling import Array, Sampler, log_sum
+from completion.engine.worker.cache.prompt_cache import Slot
+from completion.engine.worker.decoding.drafting import Drafter, DraftStatistics
+from completion.engine.worker.decoding.healing import Healer, Vocabulary, first_line
+from completion.engine.worker.decoding.loops import LoopMeter
+from completion.engine.worker.decoding.sampling import Array, Sampler, log_sum
 
 
 class BadLogits(Exception):

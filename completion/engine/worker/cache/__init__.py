@@ -1,0 +1,1 @@
+"""Which prompts the KV cache holds."""

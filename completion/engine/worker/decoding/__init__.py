@@ -1,0 +1,1 @@
+"""Choosing the tokens of one request."""

@@ -1,0 +1,1 @@
+"""Running a graph, with its KV cache bound as each provider allows."""

@@ -1,0 +1,1 @@
+"""Whose request takes the next pass of the model."""
