@@ -79,6 +79,8 @@ class Context:
     members: Mapping[str, Members] = field(default_factory=dict, compare=False, repr=False)
     # Files with code that is similar or likely to be used, quoted or not. The best is last.
     related_paths: tuple[str, ...] = field(default=(), compare=False)
+    # The library files that had to be left out, each with the cause.
+    unreadable: Mapping[Path, str] = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,3 +96,9 @@ class IndexStatus:
     n_definitions: int
     skipped: dict[str, int]
     problem: str | None = None
+    # What retrieval has had to go without, such as a damaged library.
+    context_problems: tuple[str, ...] = ()
+
+    @property
+    def problems(self) -> list[str]:
+        return [*filter(None, [self.problem]), *self.context_problems]

@@ -5,6 +5,7 @@ import os
 import sqlite3
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -71,17 +72,41 @@ class Repositories:
             return Reader(connection, None).skipped()
 
     def retrieve(self, query: Query, budget: int, count_tokens: Callable[[str], int]) -> Context:
-        """The context for a cursor, from whatever has been indexed so far."""
+        """The context for a cursor, from whatever has been indexed so far.
+
+        A source that fails is left out, and reported in the notes and by `status`.
+        """
         visible = self._visible(query.local, query.roots)
         found = match(list(visible), query.location, query.git_url, query.local)
+        repository = visible[found.root] if found.root else None
+        problem = None
+        try:
+            context = self._retrieve(query, found, repository, budget, count_tokens)
+        except Exception as error:
+            problem = _reported(error)
+            context = Context((), found.root.name if found.root else None, found.path, (problem,))
+        if repository:
+            repository.retrieval_problem = problem
+            for file, cause in context.unreadable.items():
+                repository.note_unreadable(file, cause)
+        skipped = [f"The library file {file.name} cannot be read." for file in context.unreadable]
+        return replace(context, notes=(*context.notes, *skipped))
+
+    def _retrieve(
+        self,
+        query: Query,
+        found: Match,
+        repository: Repository | None,
+        budget: int,
+        count_tokens: Callable[[str], int],
+    ) -> Context:
         notes = [found.note] if found.note else []
         context = Context((), found.root.name if found.root else None, found.path, tuple(notes))
         if budget <= 0:
             return context
         if is_secret(query.location or "") or holds_private_key(query.text):
             return replace(context, notes=("This file holds secrets, so it gets no context.",))
-        if found.root is not None:
-            repository = visible[found.root]
+        if found.root and repository:
             repository.check()
             if problem := repository.status.problem:
                 notes.append(problem if query.local else f"{found.root.name} is not fully indexed.")
@@ -105,7 +130,13 @@ class Repositories:
     def quoted_files(self, query: Query, paths: Iterable[str]) -> dict[str, str]:
         """The text of the other open files and of these, as far as it may be quoted, by path."""
         found = self._match(query.location, query.git_url, query.local, query.roots)
-        return quoted_files(query, found, paths)
+        try:
+            return quoted_files(query, found, paths)
+        except Exception as error:
+            problem = _reported(error)
+            if found.root and (repository := self._by_root.get(found.root)):
+                repository.retrieval_problem = problem
+            return {}
 
     @contextmanager
     def search(self, query: Query) -> Iterator[Search]:
@@ -131,7 +162,9 @@ class Repositories:
     def status(self) -> list[IndexStatus]:
         for repository in self._all():
             repository.check()
-        return [repository.status for repository in self._all()]
+        return [
+            replace(each.status, context_problems=each.context_problems()) for each in self._all()
+        ]
 
     def close(self) -> None:
         deadline = time.monotonic() + _CLOSE_SECONDS
@@ -173,3 +206,12 @@ class Repositories:
                 self._on_progress(status)
         except Exception:
             _log.exception("A listener for indexing progress failed; indexing goes on.")
+
+
+def _reported(error: Exception) -> str:
+    """Logs a failed retrieval, without the error's message, which may quote the user's code."""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    cause = f"{type(error).__name__} in {Path(place.filename).name}:{place.lineno}"
+    problem = f"Choosing context failed ({cause}), so there was none. Please report this."
+    _log.warning(problem)
+    return problem

@@ -35,6 +35,23 @@ class Repository:
         self._watcher = Watcher(files)
         self._watch_problem: str | None = None
         self._thread: threading.Thread | None = None
+        # Why the latest retrieval failed, if it did.
+        self.retrieval_problem: str | None = None
+        # By library file: its state when it could not be read, and what to tell the user.
+        self._unreadable: dict[Path, tuple[object, str]] = {}
+
+    def note_unreadable(self, file: Path, cause: str) -> None:
+        problem = f"Context leaves out {file}, which cannot be read ({cause}). Replace it."
+        if state := _state_of(file):
+            self._unreadable[file] = state, problem
+
+    def context_problems(self) -> tuple[str, ...]:
+        """A file counts as mended once it has changed or gone."""
+        problems = [self.retrieval_problem] if self.retrieval_problem else []
+        for file, (state, problem) in list(self._unreadable.items()):
+            if _state_of(file) == state:
+                problems.append(problem)
+        return tuple(problems)
 
     def index_now(self) -> IndexStatus:
         status, _ = update_index(self.files, [""], self._report, self._closed.is_set)
@@ -131,3 +148,11 @@ def _identity_of(folder: Path) -> tuple[int, int] | None:
     except OSError:
         return None
     return status.st_dev, status.st_ino
+
+
+def _state_of(file: Path) -> tuple[int, int] | None:
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_ctime_ns, status.st_mtime_ns

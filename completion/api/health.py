@@ -54,9 +54,10 @@ def health_of(service: Service, caller: Caller) -> Health:
     shared = {str(root) for root in service.settings.repo if caller.may_see(root)}
     indexes = service.repositories.status()
     hidden = [each for each in indexes if not caller.local and each.root not in shared]
+    hidden_problems = {problem for index in hidden for problem in index.problems}
     return Health(
         status=service.status(),
-        problems=[each for each in service.problems() if all(each != i.problem for i in hidden)],
+        problems=[each for each in service.problems() if each not in hidden_problems],
         notes=engine.notes,
         model=models.get(Role.COMPLETION),
         chat_model=models.get(Role.CHAT),

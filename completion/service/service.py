@@ -150,7 +150,7 @@ class Service:
         """What has gone wrong, as against what a model never could do."""
         found = [problem for model in self.engine.models.values() for problem in model.problems()]
         found += self.engine.missing.values()
-        found += [index.problem for index in self.repositories.status() if index.problem]
+        found += [problem for index in self.repositories.status() for problem in index.problems]
         found += filter(None, [self.monitor.events.problem])
         if self.rewriter and self.rewriter.problem:
             found.append(self.rewriter.problem)

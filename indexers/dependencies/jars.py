@@ -22,12 +22,23 @@ class JarFinder(Finder):
     label = "sources"
 
     def find(self, module: str, importer: Source | None) -> list[Source]:
-        return [Source(jar, name) for jar in self._jars for name in _packages(jar).get(module, ())]
+        return [
+            Source(jar, name)
+            for jar, packages in self._packages_by_jar.items()
+            for name in packages.get(module, ())
+        ]
 
     def neighbours(self, source: Source) -> list[Source]:
         return self.find(posixpath.dirname(source.name), source)
 
     @cached_property
+    def _packages_by_jar(self) -> dict[Path, dict[str, list[str]]]:
+        found = {}
+        for jar in self._jars():
+            with self.skipping_unreadable(jar):
+                found[jar] = _packages(jar, jar.stat().st_mtime_ns)
+        return found
+
     def _jars(self) -> list[Path]:
         named = []
         for folder in self.folders_upwards():
@@ -45,13 +56,11 @@ class JarFinder(Finder):
 
 
 @lru_cache(maxsize=_MAX_JARS)
-def _packages(jar: Path) -> dict[str, list[str]]:
+def _packages(jar: Path, modified: int) -> dict[str, list[str]]:
+    """The source files of each package. `modified` makes the cache miss for a replaced jar."""
     packages: dict[str, list[str]] = {}
-    try:
-        with zipfile.ZipFile(jar) as archive:
-            for name in archive.namelist():
-                if name.endswith((".java", ".kt")):
-                    packages.setdefault(posixpath.dirname(name), []).append(name)
-    except (OSError, zipfile.BadZipFile):
-        return {}
+    with zipfile.ZipFile(jar) as archive:
+        for name in archive.namelist():
+            if name.endswith((".java", ".kt")):
+                packages.setdefault(posixpath.dirname(name), []).append(name)
     return packages

@@ -6,7 +6,6 @@ import posixpath
 import re
 import threading
 import zipfile
-import zlib
 from pathlib import Path
 
 from cachetools import LRUCache
@@ -64,6 +63,10 @@ class Libraries:
     def __contains__(self, path: str) -> bool:
         return path in self._sources
 
+    @property
+    def unreadable(self) -> dict[Path, str]:
+        return self._finder.unreadable if self._finder else {}
+
     def find(self, module: str, importer: str) -> list[str]:
         """A linked package of the project's own workspace comes under its path in the project."""
         try:
@@ -105,7 +108,11 @@ class Libraries:
         return path
 
     def _parse(self, path: str) -> Outline:
-        data = _bytes_of(self._sources[path])
+        assert self._finder
+        source = self._sources[path]
+        data = b""
+        with self._finder.skipping_unreadable(source.store if source.is_in_jar else source.file):
+            data = _bytes_of(source)
         key = path, hashlib.blake2b(data, digest_size=16).digest()
         with _lock:
             if known := _outlines.get(key):
@@ -131,16 +138,12 @@ def _size_of(outline: Outline) -> int:
 
 
 def _bytes_of(source: Source) -> bytes:
-    """Empty for a file that is too large or cannot be read."""
-    try:
-        if source.store.suffix == ".jar":
-            with zipfile.ZipFile(source.store) as archive, archive.open(source.name) as member:
-                data = member.read(_MAX_FILE_BYTES + 1)
-        elif source.file.is_file():
-            with source.file.open("rb") as file:
-                data = file.read(_MAX_FILE_BYTES + 1)
-        else:
-            return b""
-    except (OSError, KeyError, zipfile.BadZipFile, zlib.error):
-        return b""
+    """Empty for a file that is absent or too large."""
+    data = b""
+    if source.is_in_jar:
+        with zipfile.ZipFile(source.store) as archive, archive.open(source.name) as member:
+            data = member.read(_MAX_FILE_BYTES + 1)
+    elif source.file.is_file():
+        with source.file.open("rb") as file:
+            data = file.read(_MAX_FILE_BYTES + 1)
     return data if len(data) <= _MAX_FILE_BYTES else b""

@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,10 @@ class Source(NamedTuple):
     def file(self) -> Path:
         return self.store / self.name
 
+    @property
+    def is_in_jar(self) -> bool:
+        return self.store.suffix == ".jar"
+
 
 class Finder(ABC):
     # What the prompt shows in front of a library's path.
@@ -30,6 +35,8 @@ class Finder(ABC):
         self.root = root
         self.folder = folder
         self.is_local = is_local
+        # The files that could not be read, each with the cause.
+        self.unreadable: dict[Path, str] = {}
 
     @abstractmethod
     def find(self, module: str, importer: Source | None) -> list[Source]:
@@ -38,6 +45,14 @@ class Finder(ABC):
     def neighbours(self, source: Source) -> list[Source]:
         """The files whose definitions it sees with no import."""
         return []
+
+    @contextmanager
+    def skipping_unreadable(self, file: Path) -> Iterator[None]:
+        """Records any failure. A damaged archive alone can raise a dozen kinds of error."""
+        try:
+            yield
+        except Exception as error:
+            self.unreadable[file] = str(error) or type(error).__name__
 
     def folders_upwards(self) -> Iterator[Path]:
         for folder in (self.folder, *self.folder.parents):

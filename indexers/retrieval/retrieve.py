@@ -65,6 +65,7 @@ def choose_context(
         match.path,
         members=known_members(view, cursor, resolver) if resolver else {},
         related_paths=tuple(related)[:_RELATED_FILES][::-1],
+        unreadable=libraries.unreadable,
     )
 
 

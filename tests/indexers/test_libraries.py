@@ -1,12 +1,15 @@
 """Installed libraries, and the build files that say where an import leads."""
 
 import json
+import os
 import zipfile
 
 import pytest
 
 from indexers import Query
+from indexers.retrieval import retrieve
 from tests.indexers.project import count_tokens, parse, text_of, write
+from tests.support.running import service_for
 
 SITE = ".venv/lib/python3.12/site-packages"
 
@@ -155,6 +158,62 @@ def test_java_reads_a_source_jar(project, user):
     project.index({"pom.xml": "<groupId>org.web</groupId>\n<artifactId>kit</artifactId>"})
     text = "import org.web.Client;\nclass A {\n  void f(Client c) {\n    c.$0\n  }\n}"
     assert "void fetch()" in str(urgent(project, "src/A.java", text))
+
+
+def source_jar(user, name, compression=zipfile.ZIP_DEFLATED):
+    jar = user / f".m2/repository/org/web/{name}/1.0/{name}-1.0-sources.jar"
+    jar.parent.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(jar, "w", compression) as archive:
+        text = f"package {name};\npublic class {name.title()} {{ public void of_{name}() {{}} }}"
+        archive.writestr(f"{name}/{name.title()}.java", text)
+    return jar
+
+
+POM = "".join(f"<groupId>org.web</groupId><artifactId>{n}</artifactId>" for n in ("bad", "good"))
+USING_BOTH = "import bad.Bad;\nimport good.Good;\nclass A { void f(Bad b, Good c) { b.a(c.$0) } }"
+
+
+@pytest.mark.parametrize("compression", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_damage_to_any_byte_of_a_jar_costs_only_that_jar(project, user, compression):
+    source_jar(user, "good")
+    jar = source_jar(user, "bad", compression)
+    project.index({"pom.xml": POM})
+    whole, causes = jar.read_bytes(), set()
+    for at in range(len(whole)):
+        jar.write_bytes(whole[:at] + bytes([whole[at] ^ 0xFF]) + whole[at + 1 :])
+        os.utime(jar, (at, at))
+        context = project.ask("A.java", USING_BOTH)
+        assert "of_good" in text_of(context)
+        causes.update(context.unreadable.values())
+    assert len(causes) > 5
+
+
+async def test_health_names_a_damaged_jar_until_it_is_replaced(project, user):
+    jar = source_jar(user, "bad")
+    jar.write_bytes(jar.read_bytes()[:-30])
+    write(project.root, {"pom.xml": POM})
+    async with service_for("none") as service:
+        project.repositories.close()
+        project.repositories = service.repositories
+        project.index()
+        assert (service.status(), service.problems()) == ("ready", [])
+        assert jar.name in " ".join(project.ask("A.java", USING_BOTH).notes)
+        assert service.status() == "degraded" and str(jar) in service.problems()[0]
+        source_jar(user, "bad")
+        assert service.status() == "ready"
+        assert "of_bad" in text_of(project.ask("A.java", USING_BOTH.replace("c.$0", "b.$0")))
+
+
+@pytest.mark.parametrize("source", ["find_similar", "find_uses", "Libraries", "Sources"])
+def test_no_failure_of_a_source_fails_a_retrieval(project, monkeypatch, source):
+    project.index({"rates.py": "def tariff(): ...\n"})
+    with monkeypatch.context() as patch:
+        patch.setattr(retrieve, source, lambda *_: {}["the user's text"])
+        assert "KeyError" in project.ask("a.py", "import rates\nrates.$0").notes[0]
+    (problem,) = project.repositories.status()[0].problems
+    assert "KeyError" in problem and "user's text" not in problem
+    assert "tariff" in text_of(project.ask("a.py", "import rates\nrates.$0"))
+    assert not project.repositories.status()[0].problems
 
 
 def test_a_new_version_of_a_library_is_read_again(project):
