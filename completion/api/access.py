@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+from completion.base import system
 from completion.base.addresses import is_loopback
+from completion.base.background import in_thread
 from completion.base.home import home
 from completion.base.settings import Settings
 from completion.engine.model import LOCAL_USER
@@ -18,13 +20,14 @@ from completion.store.tokens import Token, Tokens
 Result = TypeVar("Result")
 Headers = dict[bytes, bytes]
 CALLER_KEY = "midline.caller"
+PEER_KEY = "midline.peer"
 _PROXY_HEADERS = (b"forwarded", b"x-forwarded-for", b"x-real-ip")
 _HOW_TO_GET_ONE = "`midline token create NAME` on the server makes one."
 
 
 @dataclass(frozen=True, slots=True)
 class Caller:
-    # Whether its paths are this machine's, to be read and indexed.
+    # Whether it is the server's own account on this machine, whose paths are read and indexed.
     local: bool
     token: Token | None = None
 
@@ -38,6 +41,20 @@ class Caller:
 
     def may_see(self, shared_folder: Path) -> bool:
         return self.roots is None or shared_folder in self.roots
+
+
+class Peer:
+    """The other end of one TCP connection, which may carry many requests."""
+
+    def __init__(self) -> None:
+        self._is_owner: bool | None = None
+
+    async def is_owner(self, scope: dict[str, Any]) -> bool:
+        """Whether it belongs to the account that runs the server. The system is asked once."""
+        ours, theirs = scope["server"], scope["client"]
+        if self._is_owner is None and ours and theirs:
+            self._is_owner = await in_thread(lambda: system.is_own_peer(ours, theirs))
+        return bool(self._is_owner)
 
 
 class Refusal(Exception):
@@ -87,17 +104,24 @@ class Access:
         if origin and page.netloc.lower() != host.lower() and page.hostname not in self._hosts:
             raise Refusal(403, "Requests from other web pages are refused.")
 
-    async def identify(self, headers: Headers) -> Caller:
-        local = not self.is_shared and headers.keys().isdisjoint(_PROXY_HEADERS)
+    async def identify(self, headers: Headers, scope: dict[str, Any]) -> Caller:
         scheme, _, secret = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
         secret = secret.strip() if scheme.lower() == "bearer" else ""
         if secrets.compare_digest(secret.encode(), self.owner_key.encode()):
             return Caller(local=True)
+        is_direct = not self.is_shared and headers.keys().isdisjoint(_PROXY_HEADERS)
+        local = is_direct and await scope["state"][PEER_KEY].is_owner(scope)
         # Many clients send a key that was never meant to be checked.
         is_checkable = secret and (self._tokens or (home() / "tokens.db").exists())
         token = await self.read_tokens(lambda tokens: tokens.find(secret)) if is_checkable else None
         if token or local:
             return Caller(local and not (token and token.repos), token)
+        if is_direct:
+            raise Refusal(
+                401,
+                "This server belongs to another account. Start one of your own, or send a valid "
+                f"token as `Authorization: Bearer TOKEN`. {_HOW_TO_GET_ONE}",
+            )
         if secret:
             raise Refusal(401, f"The token is unknown or was revoked. {_HOW_TO_GET_ONE}")
         raise Refusal(401, f"Send a token as `Authorization: Bearer TOKEN`. {_HOW_TO_GET_ONE}")

@@ -92,7 +92,7 @@ class Gate:
         if scope["path"] in _OPEN_TO_ANYONE and scope.get("method") in ("GET", "HEAD"):
             await self._app(scope, receive, reply)
             return
-        caller = scope[CALLER_KEY] = await self._access.identify(headers)
+        caller = scope[CALLER_KEY] = await self._access.identify(headers, scope)
         with self._connections.opened(caller) as revoked:
             if scope["type"] == "http":
                 replay: asyncio.Queue[Event] = asyncio.Queue()

@@ -8,10 +8,11 @@ import socket
 import ssl
 import sys
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import uvicorn
 
-from completion.api.access import Access
+from completion.api.access import PEER_KEY, Access, Peer
 from completion.api.app import make_app
 from completion.api.connections import Connections
 from completion.api.gate import Gate
@@ -81,6 +82,16 @@ class _QuietServer(uvicorn.Server):
         yield
 
 
+def _give_each_connection_a_peer(config: uvicorn.Config) -> None:
+    """ASGI knows only requests. Their state comes from the connection, a WebSocket's included."""
+    protocol: Any = config.http_protocol_class
+
+    def connected(app_state: dict[str, Any], **others: Any) -> Any:
+        return protocol(app_state=app_state | {PEER_KEY: Peer()}, **others)
+
+    config.http_protocol_class = connected  # type: ignore[assignment]
+
+
 class _IdleExit:
     """Calls `leave` once nobody has been connected for a while."""
 
@@ -128,6 +139,7 @@ async def serve(
         ws_per_message_deflate=False,
     )
     config.load()
+    _give_each_connection_a_peer(config)
     config.ssl = tls
     service.monitor.start()
     serving = asyncio.create_task(_QuietServer(config).serve([listener]))

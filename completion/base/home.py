@@ -4,7 +4,7 @@ import errno
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -15,6 +15,12 @@ from completion.base.errors import MidlineError
 def home() -> Path:
     moved = os.environ.get("MIDLINE_HOME")
     return Path(moved).expanduser().absolute() if moved else user_data_path("midline", False)
+
+
+def make_private(path: Path) -> None:
+    """Takes every other account's access to a file or folder away, if it is there."""
+    with suppress(OSError):  # Some file systems have no modes.
+        path.chmod(path.stat().st_mode & 0o700)
 
 
 def write_whole(path: Path, text: str, is_private: bool = False) -> None:

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from completion.base.home import home
+from completion.base.home import home, make_private
 
 _marked: set[tuple[Path, Path]] = set()
 
@@ -17,6 +17,7 @@ def mark_in_use(path: Path) -> None:
     # A home that cannot be written cannot be pruned either.
     with suppress(OSError):
         _folder().mkdir(parents=True, exist_ok=True)
+        make_private(_folder())
         with (_folder() / str(os.getpid())).open("ab") as marks:
             marks.write(os.fsencode(path.resolve()) + b"\0")
         if path.is_relative_to(home()):

@@ -8,7 +8,7 @@ from contextlib import closing
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from completion.base.home import home
+from completion.base.home import home, make_private
 
 _MOST_BYTES = 2 << 20
 _N_OLDER = 3
@@ -28,11 +28,20 @@ def is_stderr() -> bool:
 
 class LogFile(RotatingFileHandler):
     def __init__(self) -> None:
+        # It names the owner's folders.
+        home().mkdir(parents=True, exist_ok=True)
+        # A folder that MIDLINE_HOME names may have other uses, so there only files are closed.
+        if not os.environ.get("MIDLINE_HOME"):
+            make_private(home())
+        log_path().touch(0o600)
+        for path in home().glob(f"{log_path().name}*"):
+            make_private(path)
         super().__init__(log_path(), "a", _MOST_BYTES, _N_OLDER, encoding="utf-8", errors="replace")
         self.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
 
     def rotate(self, source: str, dest: str) -> None:
         """By copying, since other processes have the file open."""
+        Path(dest).touch(0o600)
         shutil.copyfile(source, dest)
         os.truncate(source, 0)
 

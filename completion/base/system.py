@@ -2,14 +2,16 @@
 
 import contextlib
 import ctypes
+import ipaddress
 import mmap
 import os
 import platform
 import signal
 import socket
+import struct
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -23,6 +25,8 @@ LINUX = sys.platform == "linux"
 # Python raises as a ConnectionError.
 _CLIENT_GONE = (59, 64, 121, 10057)
 _jobs: list[int] = []
+# A host and a port.
+Address = tuple[str, int]
 
 
 def own_group() -> dict[str, Any]:
@@ -165,6 +169,65 @@ def claim_port(listener: socket.socket) -> None:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_EXCLUSIVEADDRUSE, 1)
     else:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+
+
+def is_own_peer(ours: Address, theirs: Address) -> bool:
+    """Whether this account holds the other end of a loopback connection. False if unknown."""
+    if sys.platform == "linux":
+        # Sandboxes such as gVisor lack this interface, and get the slower search.
+        with contextlib.suppress(OSError):
+            return _linux_socket_owner(local=theirs, remote=ours) == os.geteuid()
+    return _own_process_has_socket(local=theirs, remote=ours)
+
+
+def _linux_socket_owner(local: Address, remote: Address) -> int | None:
+    """The user id of one TCP socket, from sock_diag(7). None if no process has it open."""
+    if sys.platform != "linux":
+        raise NotImplementedError
+    netlink_sock_diag, by_family, is_request, any_value = 4, 20, 1, 0xFFFFFFFF
+    hosts = [_plain_host(local[0]), _plain_host(remote[0])]
+    family = socket.AF_INET if hosts[0].version == 4 else socket.AF_INET6
+    ports = struct.pack("!HH", local[1], remote[1])
+    request = struct.pack("=BBxxI", family, socket.IPPROTO_TCP, any_value) + ports
+    request += struct.pack("=16s16sIII", hosts[0].packed, hosts[1].packed, 0, any_value, any_value)
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM, netlink_sock_diag) as kernel:
+        kernel.send(struct.pack("=IHHII", 16 + len(request), by_family, is_request, 0, 0) + request)
+        reply = kernel.recv(4096)
+    # With no such connection, the kernel gives an error, or a listener on the same port.
+    if struct.unpack_from("=H", reply, 4) != (by_family,) or reply[20:24] != ports:
+        raise OSError("sock_diag does not know the connection")
+    user_id: int
+    user_id, inode = struct.unpack_from("=II", reply, 80)
+    # A socket that its process has closed is reported as root's.
+    return user_id if inode else None
+
+
+def _own_process_has_socket(local: Address, remote: Address) -> bool:
+    import psutil
+
+    wanted = [(_plain_host(host), port) for host, port in (local, remote)]
+
+    def is_it(connection: Any) -> bool:
+        ends = filter(None, (connection.laddr, connection.raddr))
+        return [(_plain_host(host), port) for host, port in ends] == wanted
+
+    # macOS keeps the list of all connections for root, so each process is asked, newest first.
+    candidates: Iterable[int | None] = reversed(psutil.pids())
+    if not MACOS:
+        candidates = [each.pid for each in psutil.net_connections("tcp") if is_it(each)]
+    account = psutil.Process().username()
+    for process_id in filter(None, candidates):
+        with contextlib.suppress(psutil.Error, OSError):
+            process = psutil.Process(process_id)
+            if process.username() == account and any(map(is_it, process.net_connections("tcp"))):
+                return True
+    return False
+
+
+def _plain_host(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    """Java, for one, reaches an IPv4 address through an IPv6 socket."""
+    address = ipaddress.ip_address(host)
+    return getattr(address, "ipv4_mapped", None) or address
 
 
 def on_stop_signal(loop: "AbstractEventLoop", stop: Callable[[int], object]) -> None:

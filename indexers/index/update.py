@@ -4,6 +4,7 @@ import hashlib
 import sqlite3
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -57,6 +58,8 @@ def update_index(
             return failed(files.root, "it is not a folder")
         # The index holds source code, so it is for its owner's eyes only.
         files.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(OSError):  # It may have been there already, or have no modes.
+            files.state_dir.chmod(0o700)
         with FileLock(files.lock).acquire(cancel_check=should_stop):
             try:
                 return _Update(files, report, should_stop).run(scopes)

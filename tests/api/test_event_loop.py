@@ -32,6 +32,6 @@ async def test_tokens_are_read_in_a_thread(home, monkeypatch):
         Tokens, "find", lambda *given: threads.append(threading.current_thread()) or find(*given)
     )
     headers = {b"authorization": bearer("a")["Authorization"].encode()}
-    caller = await Access(Settings(), on_loopback=False).identify(headers)
+    caller = await Access(Settings(), on_loopback=False).identify(headers, {})
     assert (caller.user, len(threads)) == ("token-1", 1)
     assert threads != [threading.current_thread()]
