@@ -67,6 +67,34 @@ def test_it_shows_the_truth_explains_a_suggestion_and_rests_while_hidden(smol, t
         assert (errors, page.locator("img").count()) == ([], 0)
 
 
+def test_undo_and_redo_bring_back_nothing_of_the_last_user(scripted_with):
+    def sign_in(token):
+        page.locator("#token").press_sequentially(token)
+        page.press("#token", "Enter")
+        expect(page.locator("#device")).to_have_text("on upstream")
+
+    def all_that_comes_back(field):
+        seen = []
+        for key in ["Control+z"] * 6 + ["Control+Shift+z"] * 6:
+            page.press(field, key)
+            seen += [page.input_value(each) for each in ("#token", "#path", "#code")]
+        return " ".join(seen)
+
+    first, second = (bearer(name)["Authorization"].split()[1] for name in ("one", "two"))
+    with scripted_with("--auth", "required") as server, chromium() as browser:
+        page = browser.new_page()
+        page.goto(server.url)
+        sign_in(first)
+        page.locator("#path").press_sequentially("own_path")
+        page.locator("#code").press_sequentially("own_code")
+        page.click("#sign-out")
+        seen = all_that_comes_back("#token")
+        page.fill("#token", "")
+        sign_in(second)
+        seen += all_that_comes_back("#code")
+        assert [each for each in (first, "own_path", "own_code") if each in seen] == []
+
+
 def test_it_is_truthful_about_upstreams_users_and_a_frozen_server(scripted_with, tmp_path):
     (repo := tmp_path / ("a_long_folder_name" * 4)).mkdir()
 

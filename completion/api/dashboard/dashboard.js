@@ -1,7 +1,7 @@
 // The server's state, refreshed only while the page can be seen.
 
 import { bars, dots } from "./charts.js";
-import { ask, byId, element, quiet, table } from "./page.js";
+import { ask, byId, element, quiet, resetField, table } from "./page.js";
 import { clearPlayground, startPlayground } from "./playground.js";
 
 const REFRESH_MS = 2000;
@@ -273,7 +273,8 @@ byId("sign-in").addEventListener("submit", (event) => {
   event.preventDefault();
   // A header can hold nothing else, and no token does.
   sessionStorage.setItem("token", byId("token").value.replace(/[^!-~]/g, "") || "-");
-  byId("token").value = "";
+  resetField("token");
+  byId("token").focus();
   void refresh();
 });
 document.addEventListener("visibilitychange", refresh);

@@ -9,6 +9,13 @@ export function element(tag, className, ...children) {
   return made;
 }
 
+/** Puts a new field in its place, as undo and redo would bring back what the old one held. */
+export function resetField(id) {
+  const fresh = /** @type {HTMLInputElement} */ (byId(id).cloneNode(true));
+  fresh.value = fresh.defaultValue;
+  byId(id).replaceWith(fresh);
+}
+
 export const quiet = (text) => element("p", "quiet", text);
 
 export function table(headings, rows) {

@@ -1,6 +1,6 @@
 // Asking for one suggestion, and showing how it came about.
 
-import { ask, byId, element, quiet, table } from "./page.js";
+import { ask, byId, element, quiet, resetField, table } from "./page.js";
 
 const LINES_AFTER = 4;
 let latest = 0;
@@ -60,17 +60,18 @@ function explanation(made, before, after) {
 export function clearPlayground() {
   latest++;
   byId("explanation").replaceChildren();
-  byId("path").value = byId("path").defaultValue;
-  byId("code").value = byId("code").defaultValue;
+  resetField("path");
+  resetField("code");
 }
 
 export function startPlayground(onAnswer) {
-  const [form, code, shown] = ["playground", "code", "explanation"].map(byId);
-  code.selectionStart = code.value.length;
+  const [form, shown] = ["playground", "explanation"].map(byId);
+  byId("code").selectionStart = byId("code").value.length;
 
   async function suggest(event) {
     event.preventDefault();
     const own = ++latest;
+    const code = byId("code");
     const prefix = code.value.slice(0, code.selectionStart);
     const suffix = code.value.slice(code.selectionEnd);
     shown.replaceChildren(quiet("Asking the model…"));
@@ -85,7 +86,7 @@ export function startPlayground(onAnswer) {
   }
 
   form.addEventListener("submit", suggest);
-  code.addEventListener("keydown", (event) => {
+  form.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
       void suggest(event);
     }
