@@ -12,8 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from indexers.context import Context, IndexStatus, Query
-from indexers.files.git import find_root
-from indexers.files.ignore import IgnoreRules
+from indexers.files.ignore import IgnoreRules, is_listed
 from indexers.files.locations import is_absolute, path_of
 from indexers.files.secrets import holds_private_key, is_secret
 from indexers.index.database import IndexFiles, is_damage, open_for_reading
@@ -154,9 +153,9 @@ class Repositories:
         self, location: str, git_url: str | None, local: bool, roots: Roots = None
     ) -> bool:
         """Whether a `.midlineignore` names the file. A local one need not be indexed."""
+        if local and is_absolute(path := path_of(location)) and is_listed(Path(path)):
+            return True
         found = self._match(location, git_url, local, roots)
-        if found.root is None and local and is_absolute(path := path_of(location)):
-            found = match([find_root(Path(path))], location, None, local)
         return bool(found.root and found.path and IgnoreRules(found.root).withholds(found.path))
 
     def status(self) -> list[IndexStatus]:

@@ -15,6 +15,7 @@ from completion.cli.sharing import suitable_server
 from completion.cli.terminal import console, show_result
 from completion.cli.wording import printable
 from indexers import UnreadableFile, find_root, read_text
+from indexers.files.git import is_too_wide
 
 # The settings that can change a suggestion.
 _DECISIVE = (
@@ -45,7 +46,7 @@ def complete(
     Example: midline complete app.py:12 --explain
     """
     path, prefix, suffix = read_place(place)
-    roots = list(settings.repo) or [find_root(path)]
+    roots = list(settings.repo) or [root for root in [find_root(path)] if not is_too_wide(root)]
 
     def show(made: dict[str, Any]) -> None:
         if explain:

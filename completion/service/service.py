@@ -119,11 +119,13 @@ class Service:
             workspace, self.visibility, self.monitor.count_edit, lambda: self.rewriter
         )
 
-    async def take_folders(self, workspace: Workspace, folders: list[Path]) -> None:
+    async def take_folders(
+        self, workspace: Workspace, folders: list[Path], location: str | None = None
+    ) -> None:
         """Returns once they have been indexed. A remote client's are ignored."""
         if not (folders and workspace.local):
             return
-        roots = set(map(str, workspace.add_folders(folders)))
+        roots = set(map(str, workspace.add_folders(folders, location)))
         changed = asyncio.Event()
         self.listeners.append(changed.set)
         try:

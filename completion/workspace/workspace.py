@@ -11,6 +11,8 @@ from completion.base.text import with_lf
 from completion.engine.model import LOCAL_USER
 from completion.workspace.document import Document, Edit
 from indexers import Buffer, Repositories
+from indexers.files.git import find_project, is_too_wide
+from indexers.files.locations import path_of
 from indexers.repositories import Roots
 
 _MOST_BUFFERS = 20
@@ -48,6 +50,11 @@ class Workspace:
         self._repositories = repositories
         self._folders: set[Path] = set()
         self._added: list[Path] = []
+        # Home and root folders that the client has named. They are never indexed whole.
+        self.wide_folders: set[Path] = set()
+        self._named: set[Path] = set()
+        # In their place, the projects around the latest files that were opened in them.
+        self._projects: list[Path] = []
         # By location, the most recently visited last.
         self._documents: dict[str, Document] = {}
         self._cursor = ("", 0)
@@ -59,23 +66,22 @@ class Workspace:
             self._states[owner] = make()
         return cast(State, self._states[owner])
 
-    def set_folders(self, folders: Iterable[Path]) -> None:
+    def set_folders(self, folders: Iterable[Path], location: str | None = None) -> None:
         """They are indexed and watched for as long as any workspace has them."""
         # A remote client's paths mean nothing here, and must never be read.
         if not self.local or self._repositories is None:
             return
-        wanted = {each.resolve() for each in folders if os.path.isdir(each)}  # noqa: PTH112 (never raises)
-        for folder in wanted - self._folders:
-            self._repositories.add(folder, shared=False)
-        for folder in self._folders - wanted:
-            self._repositories.release(folder)
-        self._folders = wanted
+        named = {each.resolve() for each in folders if os.path.isdir(each)}  # noqa: PTH112 (never raises)
+        self.wide_folders = set(filter(is_too_wide, named))
+        self._named = named - self.wide_folders
+        self._projects = []
+        self._update_folders([location] if location else self._documents)
 
-    def add_folders(self, folders: list[Path]) -> set[Path]:
+    def add_folders(self, folders: list[Path], location: str | None = None) -> set[Path]:
         """For a client that never lets one go: the oldest make room. Returns all that it has."""
         earlier = [each for each in self._added if each not in folders]
         self._added = [*earlier, *folders][-max(_MOST_ADDED, len(folders)) :]
-        self.set_folders(self._added)
+        self.set_folders(self._added, location)
         return self._folders
 
     def document(self, location: str) -> Document | None:
@@ -85,6 +91,7 @@ class Workspace:
         self._documents[location] = document
         self.revision += 1
         self._keep_within_limits(location)
+        self._update_folders([location])
 
     def edited(self, location: str, edits: Sequence[Edit]) -> None:
         """Told after the document has applied them."""
@@ -122,6 +129,20 @@ class Workspace:
         self._states.clear()
         self._documents.clear()
         self.set_folders([])
+
+    def _update_folders(self, opened: Iterable[str]) -> None:
+        if self._repositories is None:
+            return
+        for file in (Path(path_of(location)) for location in opened if self.wide_folders):
+            project = find_project(file) if file.is_absolute() else None
+            if project and project not in self._projects:
+                self._projects = [*self._projects, project][-_MOST_ADDED:]
+        wanted = self._named | set(self._projects)
+        for folder in wanted - self._folders:
+            self._repositories.add(folder, shared=False)
+        for folder in self._folders - wanted:
+            self._repositories.release(folder)
+        self._folders = wanted
 
     def _keep_within_limits(self, location: str) -> None:
         n_chars = sum(len(name) + len(each.text) for name, each in self._documents.items())

@@ -16,7 +16,7 @@ from indexers.dependencies.jars import JarFinder
 from indexers.dependencies.node import NodeFinder
 from indexers.dependencies.python import PythonFinder
 from indexers.dependencies.source import Finder, Source
-from indexers.files.ignore import IgnoreRules
+from indexers.files.ignore import is_listed
 from indexers.files.secrets import holds_private_key, is_secret, redact
 from indexers.files.text import decode
 from indexers.languages import Language, language_of
@@ -54,7 +54,6 @@ class Libraries:
         self._finder = None
         if root and kind:
             self._finder = kind(root, Path(os.path.normpath(root / own_path)).parent, is_local)
-            self._rules = IgnoreRules(root)
         self._sources: dict[str, Source] = {}
         self._shown_as: dict[Source, str | None] = {}
         self._read: dict[str, Outline] = {}
@@ -96,12 +95,18 @@ class Libraries:
         if source.store.suffix != ".jar":
             real = Path(os.path.realpath(source.file))
             inside = real.relative_to(root).as_posix() if real.is_relative_to(root) else ""
-            if inside and self._rules.withholds(inside):
+            # The store itself may be a link, to a folder that this client may not see.
+            leaves_root = source.store.is_relative_to(root) and not inside
+            if (leaves_root and not self._finder.is_local) or is_listed(source.file):
                 return None
             is_in_store = real.is_relative_to(os.path.realpath(source.store))
             if not is_in_store and "node_modules/" not in inside:
                 return inside or None
-        if source.name.startswith("../") or is_secret(source.name) or not language_of(source.name):
+        if (
+            source.name.startswith("../")
+            or is_secret(str(source.file))
+            or not language_of(source.name)
+        ):
             return None
         path = posixpath.join("..", self._finder.label, source.name)
         self._sources.setdefault(path, source)

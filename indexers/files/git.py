@@ -21,16 +21,28 @@ _REMOTE_URL = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?([^/:]*)(?::\d+(?=/))?[:/]*(
 
 def find_root(file: Path) -> Path:
     """The git work tree or project folder that holds a file, or else the file's folder."""
-    file = Path(os.path.realpath(file))
-    start = file if os.path.isdir(file) else file.parent  # noqa: PTH112 (never raises)
-    # A home folder under version control holds dotfiles; it is no project.
-    too_wide = (Path(os.path.expanduser("~")), Path(start.anchor))  # noqa: PTH111 (never raises)
-    folders = [folder for folder in (start, *start.parents) if folder not in too_wide]
+    return find_project(file) or _folder_of(file)
+
+
+def find_project(file: Path) -> Path | None:
+    start = _folder_of(file)
+    folders = [folder for folder in (start, *start.parents) if not is_too_wide(folder)]
     for markers in ((".git",), _PROJECT_FILES):
         for folder in folders:
             if any(os.path.lexists(folder / marker) for marker in markers):
                 return folder
-    return start
+    return None
+
+
+def is_too_wide(folder: Path) -> bool:
+    """A root, the home folder or one above it is no project, even under version control."""
+    home = Path(os.path.realpath(os.path.expanduser("~")))  # noqa: PTH111 (never raises)
+    return folder == folder.parent or home.is_relative_to(folder)
+
+
+def _folder_of(file: Path) -> Path:
+    file = Path(os.path.realpath(file))
+    return file if os.path.isdir(file) else file.parent  # noqa: PTH112 (never raises)
 
 
 def git_folder(work_tree: Path) -> Path | None:

@@ -94,6 +94,21 @@ class IgnoreRules:
         return self._layers[folder]
 
 
+def is_listed(file: Path) -> bool:
+    """Whether a `.midlineignore` in any folder above a file names it, through links or not."""
+    for spelling in {file, Path(os.path.realpath(file))}:
+        folder = Path(spelling.anchor)
+        path = ""
+        layers: list[_Layer] = []
+        for name in spelling.parts[1:]:
+            layers = _read(len(path), [folder / ".midlineignore"]) + layers
+            folder /= name
+            if _verdict(layers, path + name, is_folder=folder != spelling):
+                return True
+            path += f"{name}/"
+    return False
+
+
 def _verdict(layers: list[_Layer], path: str, is_folder: bool) -> bool | None:
     """None if no rule matches."""
     for start, rules in layers:

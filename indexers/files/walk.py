@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from indexers.files.git import is_linked_worktree
 from indexers.files.ignore import IgnoreRules
+from indexers.files.secrets import is_secret_folder
 from indexers.system import is_link
 
 
@@ -32,6 +33,8 @@ class Walk:
     def entries(self, scope: str) -> Iterator[Entry]:
         """The entries at or under a relative path, in order. The root is the empty path."""
         parts = scope.split("/")
+        if scope and is_secret_folder(str(self._root.joinpath(*parts[:-1]))):
+            return
         if not all(self._may_enter("/".join(parts[:n])) for n in range(1, len(parts))):
             return
         pending = [scope]
@@ -52,6 +55,9 @@ class Walk:
                     yield Entry(path, status.st_size, status.st_mtime_ns, None, is_wanted)
                 elif not is_folder:
                     yield Entry(path, 0, 0, "unreadable")
+                # By its whole path, as the root may be `~/.config` or be in the trash.
+                elif is_secret_folder(location):
+                    yield Entry(path, 0, 0, "secret")
                 elif path and (reason := self._reason_to_stay_out(path)):
                     yield Entry(path, 0, 0, reason)
                 else:

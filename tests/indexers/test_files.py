@@ -1,9 +1,10 @@
 import codecs
 import random
+from contextlib import closing
 
 import pytest
 
-from indexers import Buffer, Snippet, UnreadableFile, find_root, is_secret, read_text
+from indexers import Buffer, Repositories, Snippet, UnreadableFile, find_root, is_secret, read_text
 from indexers.files.secrets import redact
 from indexers.files.walk import Walk
 from tests.indexers.project import commit_all, definitions_of, git, text_of, write
@@ -192,6 +193,11 @@ def test_find_root(tmp_path):
         *("id_ed25519", "tls/server.key", "a.pem.bak", "/home/me/.aws/config", ".npmrc"),
         *("config/secrets.yml", "client_secret_12.json", "credentials", "prod.tfvars"),
         "vscode-remote://ssh-remote+box/srv/.env?x=1",
+        *(".bash_history", ".zhistory", ".psql_history", ".local/share/fish/fish_history"),
+        *(".mozilla/firefox/a.default/logins.json", ".config/google-chrome/Default/Preferences"),
+        "C:\\Users\\me\\AppData\\Local\\Microsoft\\Edge\\User Data\\Local State",
+        "/Users/me/Library/Application Support/Google/Chrome/Default/Bookmarks",
+        *(".Trash/a.py", ".local/share/Trash/files/a.py", "D:/$RECYCLE.BIN/a.py"),
     ],
 )
 def test_secret_names(location):
@@ -199,10 +205,29 @@ def test_secret_names(location):
 
 
 @pytest.mark.parametrize(
-    "location", ["environment.py", "secrets.py", "credentials.go", "src/env.ts", "key.rs", ""]
+    "location",
+    [
+        "environment.py",
+        "secrets.py",
+        "credentials.go",
+        "src/env.ts",
+        "key.rs",
+        "",
+        "history.py",
+        "src/trash/bin.py",
+        "chromium/base/a.cc",
+    ],
 )
 def test_code_about_secrets_is_not_secret(location):
     assert not is_secret(location)
+
+
+@pytest.mark.parametrize("root", [".config", ".config/chromium"])
+def test_a_browser_profile_is_known_from_inside(tmp_path, root):
+    write(tmp_path, {".config/chromium/Default/Preferences": "{}"})
+    with closing(Repositories(tmp_path / "index")) as repositories:
+        status = repositories.index(tmp_path / root)
+    assert (status.n_indexed, status.skipped) == (0, {"secret": 1})
 
 
 @pytest.mark.parametrize(

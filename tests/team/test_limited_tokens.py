@@ -1,12 +1,40 @@
 """A token that may see only some of the shared folders."""
 
 import json
+from contextlib import closing
 
+import pytest
+
+from indexers import Query, Repositories
 from tests.indexers.project import write
 from tests.support.lsp import over_socket, position
 from tests.support.running import midline, wait_for
 
 CODE = "from rates import tariff\nprice = tariff("
+JS_CODE = "import { tariff } from 'rates';\nconst price = tariff("
+GO_CODE = 'package shop\nimport "x.io/rates"\nvar price = rates.Tariff('
+
+
+@pytest.mark.parametrize(
+    ("link", "name", "text", "opened", "code"),
+    [
+        ("node_modules", "rates/index.js", "export function tariff(MARK) {}", "a.js", JS_CODE),
+        ("env", "Lib/site-packages/rates.py", "def tariff(MARK): ...", "a.py", CODE),
+        ("vendor", "x.io/rates/a.go", "package rates\nfunc Tariff(MARK int) {}", "a.go", GO_CODE),
+    ],
+)
+@pytest.mark.parametrize("is_link", [True, False])
+def test_a_link_does_not_lead_out_of_the_folder(tmp_path, link, name, text, opened, code, is_link):
+    shop = tmp_path / "shop"
+    write(shop, {"go.mod": "module shop\nrequire x.io/rates v1.0.0\n", ".gitignore": link})
+    write(tmp_path / "payroll" if is_link else shop / link, {name: text, "pyvenv.cfg": ""})
+    if is_link:
+        (shop / link).symlink_to(tmp_path / "payroll")
+    with closing(Repositories(tmp_path / "index")) as repositories:
+        repositories.add(shop, shared=True)
+        wait_for(lambda: repositories.status()[0].finished)
+        query = Query(code, len(code), f"shop/{opened}", local=False, roots=frozenset([shop]))
+        assert ("MARK" in str(repositories.retrieve(query, 1000, len).snippets)) != is_link
 
 
 def test_nothing_of_another_folder_reaches_it(scripted_with, tmp_path):

@@ -51,8 +51,8 @@ class AssistEditRequest(EditFields, kw_only=True):
 @post("/v1/assist/chat", status_code=200, summary="Answer a question about the open file")
 async def chat(data: AssistChatRequest, request: AnyRequest) -> Response[Json]:
     service: Service = request.app.state.service
-    await service.take_folders(workspace_of(request), list(map(Path, data.folders)))
     sent = data.document or SentDocument("")
+    await service.take_folders(workspace_of(request), list(map(Path, data.folders)), sent.uri)
     focus = focus_on(sent.opened(), sent.uri, data.range, caller_of(request))
     focus = replace(focus, uses_repository=data.use_repository)
     events = _assistant(request).answer(data.conversation(), focus, data.max_tokens)

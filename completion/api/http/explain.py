@@ -25,7 +25,7 @@ async def explain(data: ExplainRequest, request: AnyRequest) -> Explanation:
     service: Service = request.app.state.service
     suggester = service.suggester
     workspace = workspace_of(request)
-    await service.take_folders(workspace, list(map(Path, data.folders)))
+    await service.take_folders(workspace, list(map(Path, data.folders)), data.filepath)
     place = data.filepath or None, data.language, data.git_url
     made = await suggester.suggest(
         SuggestRequest(data.prefix, data.suffix, True, *place, workspace=workspace, manual=True)

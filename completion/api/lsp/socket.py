@@ -114,8 +114,15 @@ def _add_features(
         # The root is only for clients that name no folders at all.
         if not uris and not isinstance(params, types.DidChangeWorkspaceFoldersParams):
             uris = [server.workspace.root_uri or ""]
+        known = server.client.wide_folders
         with contextlib.suppress(OSError, ValueError):
             server.client.set_folders([Path(path) for uri in uris if (path := to_fs_path(uri))])
+        for folder in server.client.wide_folders - known:
+            note = (
+                f"Midline: {folder} is a home or root folder, so it is not indexed. Context comes "
+                "from the project around each open file."
+            )
+            server.window_show_message(types.ShowMessageParams(types.MessageType.Info, note))
 
     @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
     def opened(params: types.DidOpenTextDocumentParams) -> None:
