@@ -10,6 +10,7 @@ from completion.base.errors import BadRequest
 from completion.base.text import well_formed, with_lf
 from completion.base.thinking import without_thinking
 from completion.chat.chat import Chat, ChatRequest
+from completion.chat.diffs import paths_in, sections_of
 from completion.chat.fences import code_in, fenced
 from completion.chat.focus import Focus
 from completion.chat.material import Count, lines_within
@@ -27,11 +28,6 @@ _MOST_TOKENS = 160
 # Reading more costs more waiting than it helps.
 _MOST_DIFF_TOKENS = 2048
 _MOST_FILES = 100
-_FILE = re.compile(r"^(?=diff --(?:git|cc) )", re.MULTILINE)
-_PATH = re.compile(
-    r'^(?:(?:---|\+\+\+) "?[ab]/|rename (?:from|to) "?|diff --git "?a/.* "?b/)(.+?)"?\t?$',
-    re.MULTILINE,
-)
 _LEAD_IN = re.compile(r"(?i)\A(?:.*\bcommit message\b[^:\n]*:\**|subject:)\s*")
 _GENERATED = re.compile(r"(?:[.-]lock(?:\.\w+)?|\.sum|\.min\.\w+)\Z")
 
@@ -73,10 +69,10 @@ async def _visible_changes(
     diff: str, visibility: Visibility, repository: Focus
 ) -> tuple[list[str], list[str]]:
     changes, notes = [], []
-    sections = [each for each in _FILE.split(diff) if each.strip()]
+    sections = sections_of(diff)
     for section in sections[:_MOST_FILES]:
         head, marker, body = section.partition("\n@@")
-        paths = list(dict.fromkeys(_PATH.findall(head)))
+        paths = paths_in(section)
         # A key's lines are known by their own form, without the diff's signs.
         plain = re.sub(r"(?m)^[-+ ]", "", body)
         for path in paths or [""]:

@@ -55,6 +55,13 @@ def local_server(tmp_path_factory, smol, smol_chat, converted_models):
     server.kill()
 
 
+@pytest.fixture(scope="module")
+def extensions(tmp_path_factory):
+    from tests.editors import vscode  # It loads Playwright, which only these tests need.
+
+    return vscode.install_extension(tmp_path_factory.mktemp("vsix"))
+
+
 @pytest.fixture
 def source(tmp_path):
     (tmp_path / "project" / ".git").mkdir(parents=True)

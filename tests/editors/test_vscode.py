@@ -26,11 +26,6 @@ MIDLINE = str(Path(sys.executable).with_name("midline"))
 READY = re.compile(r"Midline: CPU\s*$")
 
 
-@pytest.fixture(scope="module")
-def extensions(tmp_path_factory):
-    return vscode.install_extension(tmp_path_factory.mktemp("vsix"))
-
-
 @pytest.fixture
 def editor(extensions, tmp_path, source):
     with chromium() as browser:

@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import unquote, urlsplit
 
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
@@ -22,9 +22,12 @@ from websockets.sync.client import ClientConnection, connect
 
 from completion.api.bridge.replay import REPLAY_ID, Json, Session
 from completion.api.bridge.stdio import Editor, fields_of
-from completion.base import limits
+from completion.base import limits, system
 from completion.base.addresses import is_loopback
 from completion.base.errors import MidlineError
+
+if TYPE_CHECKING:
+    from completion.api.bridge.ignored_files import IgnoredFiles
 
 # After a failure that is likely to repeat, keystrokes do not each start a server.
 _RETRY_SECONDS = 5
@@ -37,6 +40,10 @@ _NO_REASON_TO_START = (
     "midline/whyEmpty",
 )
 _TOO_LARGE = f"larger than {limits.BODY_BYTES >> 20} MiB"
+_IGNORED = "This file is listed in .midlineignore, so it is not sent to the server."
+_ALL_IGNORED = "Every staged file is listed in .midlineignore. Write this message by hand."
+# Answering a malformed message is the server's job.
+_MALFORMED = (LookupError, TypeError, AttributeError)
 _ERROR = 1
 _WARNING = 2
 _INFO = 3
@@ -81,14 +88,21 @@ def socket_url(url: str) -> str:
 
 def bridge(target: Target, token: str) -> int:
     """Returns the exit status that LSP prescribes. A failure is told to the editor as well."""
-    return _Bridge(target, token).run()
+    # The user's own server reads the rules itself, and loading them takes time.
+    if isinstance(target, NamedServer) or token:
+        from completion.api.bridge.ignored_files import IgnoredFiles
+
+        return _Bridge(target, token, IgnoredFiles()).run()
+    return _Bridge(target, token, None).run()
 
 
 class _Bridge:
     """Threads only read; `run` handles what they read, one event at a time."""
 
-    def __init__(self, target: Target, token: str) -> None:
+    def __init__(self, target: Target, token: str, ignored: "IgnoredFiles | None") -> None:
         self._target = target
+        self._ignored = ignored
+        self._was_last_ignored = False
         self._token = token
         self._editor = Editor()
         self._session = Session()
@@ -154,6 +168,17 @@ class _Bridge:
         self._shut_down |= method == "shutdown"
         self._exited = method == "exit"
         is_request = "id" in message and "method" in message
+        if self._withhold(message):
+            return
+        if self._ignored and method == "midline/commitMessage" and is_request:
+            with contextlib.suppress(*_MALFORMED):
+                params = message["params"]
+                diff = self._ignored.visible_part(params["diff"], params["rootUri"])
+                if params["diff"].strip() and not diff:
+                    self._editor.fail(message["id"], _ALL_IGNORED)
+                    return
+                params["diff"] = diff
+                body = json.dumps(message).encode()
         needs_server = is_request and method not in _NO_REASON_TO_START and not self._shut_down
         if needs_server and not self._server:
             self._reconnect()
@@ -161,6 +186,28 @@ class _Bridge:
             self._forward(message, body)
         else:
             self._answer_alone(message["id"], method)
+
+    def _withhold(self, message: Json) -> bool:
+        """Whether a message is about an ignored file, and has been dealt with here."""
+        if self._ignored is None:
+            return False
+        method = message.get("method")
+        if method == "midline/whyEmpty":
+            is_ignored = self._was_last_ignored
+        else:
+            try:
+                uri = str(message["params"]["textDocument"]["uri"])
+            except _MALFORMED:
+                return False
+            is_ignored = self._ignored.withholds(uri, is_opening=method == "textDocument/didOpen")
+            if method in ("textDocument/inlineCompletion", "textDocument/completion"):
+                self._was_last_ignored = is_ignored
+            # The rule may be newer than the server's copy.
+            if is_ignored and self._session.has_open(uri):
+                self._forward(closing := _closing(uri), json.dumps(closing).encode())
+        if is_ignored and "id" in message:
+            self._answer_alone(message["id"], method, _IGNORED)
+        return is_ignored
 
     def _forward(self, message: Json, body: bytes) -> None:
         """A message that is too large would make the server hang up on every file."""
@@ -173,8 +220,7 @@ class _Bridge:
         if uri := self._session.editor_said(message, is_too_large):
             name = unquote(uri).rpartition("/")[2]
             self._warn(f"Midline: {name} is {_TOO_LARGE}, so that file gets no suggestions.")
-            closing = {"method": "textDocument/didClose", "params": {"textDocument": {"uri": uri}}}
-            self._send(json.dumps({"jsonrpc": "2.0", **closing}))
+            self._send(json.dumps(_closing(uri)))
         elif not is_too_large:
             self._send(text)
 
@@ -212,6 +258,8 @@ class _Bridge:
             self._failed(str(error))
             return
         for message in self._session.replay():
+            if self._withhold(message):
+                continue
             # A file may have grown past the limit by small edits.
             text = json.dumps({"jsonrpc": "2.0", **message}, ensure_ascii=False)
             body = text.encode(errors="replace")
@@ -234,14 +282,14 @@ class _Bridge:
     def _status(self) -> Json:
         return {"status": "offline", "problems": [self._trouble]}
 
-    def _answer_alone(self, request_id: object, method: object) -> None:
+    def _answer_alone(self, request_id: object, method: object, why: str = "") -> None:
         """What editors ask unprompted gets an empty answer, not an error at every key."""
         quiet: dict[str, object] = {
             "shutdown": None,
             "textDocument/inlineCompletion": {"items": []},
             "textDocument/codeAction": [],
             "textDocument/completion": [],
-            "midline/whyEmpty": {"reason": self._trouble},
+            "midline/whyEmpty": {"reason": why or self._trouble},
             "textDocument/copilotInlineEdit": {"edits": []},
             "midline/nextEdit": {"edit": None},
             "midline/status": self._status(),
@@ -249,7 +297,12 @@ class _Bridge:
         if isinstance(method, str) and method in quiet:
             self._editor.answer(request_id, quiet[method])
         else:
-            self._editor.fail(request_id, self._trouble)
+            self._editor.fail(request_id, why or self._trouble)
+
+
+def _closing(uri: str) -> Json:
+    params = {"textDocument": {"uri": uri}}
+    return {"jsonrpc": "2.0", "method": "textDocument/didClose", "params": params}
 
 
 def _connect(url: str, token: str, seconds: float | None) -> ClientConnection:
@@ -257,9 +310,10 @@ def _connect(url: str, token: str, seconds: float | None) -> ClientConnection:
         raise MidlineError("The token has stray characters. Copy it again into MIDLINE_TOKEN.")
     headers = {"Authorization": f"Bearer {token}"} if token else None
     try:
+        is_here = is_loopback(urlsplit(url).hostname or "")
         # Loopback traffic never goes through a proxy.
-        proxy: Any = None if is_loopback(urlsplit(url).hostname or "") else True
-        return connect(
+        proxy: Any = None if is_here else True
+        server = connect(
             url,
             additional_headers=headers,
             proxy=proxy,
@@ -278,3 +332,18 @@ def _connect(url: str, token: str, seconds: float | None) -> ClientConnection:
         raise MidlineError(
             f"Cannot reach a Midline server at {url} ({error}). Check that it is running."
         ) from error
+    # Anyone can listen on a free port. With a token, the user means somebody else's server.
+    if is_here and not token and not _is_own(server):
+        server.close()
+        raise MidlineError(
+            f"{url} is held by another account, so your files were not sent to it. If it is your "
+            "team's server, put your token for it in MIDLINE_TOKEN."
+        )
+    return server
+
+
+def _is_own(server: ClientConnection) -> bool:
+    try:
+        return system.is_own_peer(server.local_address[:2], server.remote_address[:2])
+    except OSError as error:
+        raise MidlineError(f"The Midline server hung up at once ({error}).") from error

@@ -58,6 +58,9 @@ class Session:
                 else:
                     self._progress_tokens.add(token)
 
+    def has_open(self, uri: str) -> bool:
+        return uri in self._documents
+
     def abandon(self) -> tuple[dict[object, str], set[object]]:
         """The requests and the progress bars that a lost server will never finish."""
         left = self._unanswered, self._progress_tokens

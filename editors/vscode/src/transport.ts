@@ -12,6 +12,7 @@ import {
 } from "vscode-languageclient/node";
 import which from "which";
 import WebSocket from "ws";
+import { IgnoredFiles } from "./ignored";
 import { messageOf } from "./protocol";
 
 const HANDSHAKE_MS = 15_000;
@@ -44,7 +45,9 @@ export async function serverOptions(secrets: vscode.SecretStorage): Promise<Serv
     return { command: await findProgram(), args: ["lsp"], options: { cwd: homedir() } };
   }
   const socket = await open(socketUrl(), await secrets.get(tokenKey()));
-  return () => Promise.resolve({ reader: new Reader(socket), writer: new Writer(socket) });
+  const reader = new Reader(socket);
+  const writer = new Writer(socket, new IgnoredFiles((reply) => reader.deliver(reply)));
+  return () => Promise.resolve({ reader, writer });
 }
 
 function socketUrl(): URL {
@@ -82,11 +85,14 @@ function whyNotOpen({ host }: URL, failure: string, hasToken: boolean): string {
 }
 
 class Reader extends AbstractMessageReader {
+  deliver: DataCallback = () => {};
+
   constructor(private readonly socket: WebSocket) {
     super();
   }
 
   listen(callback: DataCallback): vscode.Disposable {
+    this.deliver = callback;
     this.socket.on("close", () => this.fireClose());
     this.socket.on("message", (frame: Buffer) => {
       try {
@@ -100,13 +106,19 @@ class Reader extends AbstractMessageReader {
 }
 
 class Writer extends AbstractMessageWriter {
-  constructor(private readonly socket: WebSocket) {
+  constructor(
+    private readonly socket: WebSocket,
+    private readonly ignored: IgnoredFiles,
+  ) {
     super();
   }
 
-  write(message: Message): Promise<void> {
-    // The reader reports a closed socket.
-    return new Promise((resolve) => this.socket.send(JSON.stringify(message), () => resolve()));
+  async write(message: Message): Promise<void> {
+    const allowed = this.ignored.filter(message);
+    if (allowed) {
+      // The reader reports a closed socket.
+      await new Promise((resolve) => this.socket.send(JSON.stringify(allowed), resolve));
+    }
   }
 
   end(): void {

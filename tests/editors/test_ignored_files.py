@@ -1,0 +1,121 @@
+"""What `.midlineignore` names does not leave the client's machine."""
+
+import os
+import subprocess
+import threading
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import connect
+from websockets.sync.server import serve
+
+from tests.editors import vscode
+from tests.indexers.project import write
+from tests.support.browser import chromium
+from tests.support.lsp import bridge, position
+from tests.support.running import serving, wait_for
+from tests.support.servers import fake_upstream
+
+RULES = {".midlineignore": "private/\r\n*.vault.py\r\n", "src/.midlineignore": "!open.vault.py\n"}
+LISTED = ["private/deep/é a.py", "src/a.vault.py"]
+UNLISTED = "src/open.vault.py"
+
+
+@contextmanager
+def overheard_server():
+    """The URL of a real server, and every message that it has been sent."""
+    heard = []
+
+    def copy(source, target, notes):
+        with suppress(ConnectionClosed):
+            for frame in source:
+                notes.append(frame)
+                target.send(frame)
+
+    def relay(client):
+        with connect(server.url.replace("http", "ws") + "/lsp", proxy=None) as real:
+            threading.Thread(target=copy, args=[real, client, []], daemon=True).start()
+            copy(client, real, heard)
+
+    with (
+        fake_upstream() as model,
+        serving("--model", model.url, "--chat-model", model.url) as server,
+        serve(relay, "127.0.0.1", 0) as front,
+    ):
+        threading.Thread(target=front.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{front.socket.getsockname()[1]}", heard
+
+
+def staged_project(root):
+    write(root, RULES | dict.fromkeys(LISTED, "unreleased = 1\n") | {UNLISTED: "public = 1\n"})
+    (root / "link.py").symlink_to(root / LISTED[0])
+    for command in (["init", "-q"], ["add", "."]):
+        subprocess.run(["git", *command], cwd=root, check=True)
+
+
+def test_the_bridge_keeps_them(tmp_path):
+    staged_project(tmp_path)
+    with overheard_server() as (url, heard), bridge("--server", url) as (_, editor):
+        editor.initialize(rootUri=tmp_path.as_uri())
+        for name in [*LISTED, "link.py"]:
+            editor.open(uri := (tmp_path / name).as_uri(), "unreleased = 1\n")
+            editor.edit(uri, (1, 0), (1, 0), "unreleased + ")
+            assert editor.suggest(uri, 1, 99) == []
+            assert ".midlineignore" in editor.request("midline/whyEmpty")["result"]["reason"]
+            span = {"start": position(0, 0), "end": position(0, 1)}
+            asked = {"textDocument": {"uri": uri}, "range": span, "instruction": "Fix unreleased."}
+            assert ".midlineignore" in editor.request("midline/edit", asked)["error"]["message"]
+
+        command = ["git", "-c", "core.quotePath=false", "diff", "--cached"]
+        diff = subprocess.check_output(command, cwd=tmp_path, encoding="utf-8")
+        asked = {"diff": diff, "rootUri": tmp_path.as_uri()}
+        assert editor.request("midline/commitMessage", asked)["result"]["text"] == "ok"
+        assert "+public = 1" in str(heard)
+
+        editor.open(uri := (tmp_path / UNLISTED).as_uri(), "public = ")
+        assert editor.suggest(uri, 0, 99)
+        write(tmp_path, {"src/.midlineignore": ""})
+        editor.edit(uri, (0, 9), (0, 9), "unreleased")
+        editor.request("midline/status")
+        assert any("didClose" in each and UNLISTED in each for each in heard)
+        write(tmp_path, RULES)
+        editor.open(uri, "public = ")
+        assert editor.suggest(uri, 0, 99)
+    assert "unreleased" not in str(heard)
+
+
+@pytest.mark.tools
+def test_the_vscode_extension_keeps_them(extensions, tmp_path, source):
+    staged_project(source.parent)
+
+    def open_and_type(name, text):
+        window.press("Control+p")
+        window.page.locator(".quick-input-box input").fill(name)
+        window.choose(Path(name).name)
+        expect(window.page.locator(".tab.active")).to_contain_text(Path(name).name)
+        window.go_to("End")
+        window.keyboard.type(text)
+
+    with chromium() as browser, overheard_server() as (url, heard):
+        settings = {"midline.server": url, "git.enabled": True}
+        with vscode.running(
+            browser, extensions, tmp_path, source, dict(os.environ), settings
+        ) as window:
+            expect(window.status).to_contain_text("upstream")
+            for name in [*LISTED, "link.py"]:
+                open_and_type(name, "unreleased + ")
+            window.run("Trigger Inline Suggestion")
+            window.run("Midline: Why Was Nothing Suggested?")
+            expect(window.toasts).to_contain_text("listed in .midlineignore")
+            open_and_type(UNLISTED, "public + ")
+            window.wait_for_ghost("ok")
+            write(source.parent, {"src/.midlineignore": ""})
+            window.keyboard.type("1")
+            wait_for(lambda: any("didClose" in each and UNLISTED in each for each in heard))
+            write(source.parent, RULES)
+            window.run("Midline: Write Commit Message")
+            wait_for(lambda: "+public = 1" in str(heard))
+    assert "unreleased" not in str(heard)
