@@ -17,6 +17,7 @@ from completion.chat.rewrite import is_about_indentation, rewritten
 from completion.engine.model import Message
 from completion.engine.protocol import Sampling
 from completion.workspace.visibility import Visibility, masked
+from indexers.files.secrets import adds_mask
 
 _ANSWERING = "You are a programming assistant. Answer briefly, in Markdown."
 _EDITING = "You edit code. Reply with only the new code, in one code block."
@@ -89,8 +90,7 @@ class Assistant:
         focus = focus.whole_lines()
         original = focus.parts[1]
         capabilities = self._chat.model.capabilities
-        # The lines to edit cannot be masked, as they have to come back.
-        if refusal := await self._refusal(focus, original if capabilities.is_third_party else ""):
+        if refusal := await self._refusal(focus):
             raise BadRequest(f"This file {refusal}. Edit it by hand.")
         await self._chat.template()
         # The new text of a Markdown file may have fences where the old had none.
@@ -114,14 +114,16 @@ class Assistant:
         if piece.finish != "stop":
             raise BadRequest("The model did not finish the edit. Select less, or reword it.")
         text = rewritten(said, focus, instruction).replace("\n", focus.line_ending)
+        if adds_mask(text, original + instruction):
+            raise BadRequest("The model wrote a mask in place of a credential. Edit this by hand.")
         yield Edit(briefing, focus.start, focus.end, text)
 
     async def commit_message(self, diff: str, repository: Focus) -> CommitMessage:
         return await commit_message(self._chat, self._visibility, diff, repository)
 
-    async def _refusal(self, focus: Focus, sent_as_is: str = "") -> str | None:
+    async def _refusal(self, focus: Focus) -> str | None:
         place = focus.location, focus.git_url, focus.local
-        return await self._visibility.refusal(*place, focus.text, sent_as_is, focus.roots)
+        return await self._visibility.refusal(*place, focus.text, roots=focus.roots)
 
     def _brief_edit(self, instruction: str, focus: Focus, opening: str) -> tuple[Briefing, int]:
         """Also the most tokens that the new code may take."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from completion.chat.fences import fenced
 from completion.chat.focus import Focus
 from completion.chat.mentions import Mentioned
-from completion.workspace.visibility import Visibility, masked
+from completion.workspace.visibility import Visibility
 from indexers import Snippet
 from indexers.files.locations import name_of
 
@@ -27,7 +27,7 @@ class Material:
     selection: str = ""
 
     def add(self, path: str, heading: str, code: str, label: str = "") -> None:
-        self.sections.append(f"{heading}\n{fenced(masked(code), label)}")
+        self.sections.append(f"{heading}\n{fenced(code, label)}")
         if path not in self.files:
             self.files.append(path)
 

@@ -16,6 +16,7 @@ from completion.next_edit.rule import Match
 from completion.next_edit.tokens import line_end, line_start, tokens_of
 from completion.workspace.visibility import masked
 from indexers.files.locations import name_of
+from indexers.files.secrets import adds_mask
 
 # On each side of the cursor's line, and then as many again that are only shown.
 _WINDOW_LINES = 10
@@ -57,8 +58,7 @@ class Rewriter:
         start = _lines_up(file.text, situation.cursor, _WINDOW_LINES)
         end = _lines_down(file.text, situation.cursor, _WINDOW_LINES)
         window = file.text[start:end]
-        is_exposed = self._model.capabilities.is_third_party and masked(window) != window
-        if is_exposed or len(window) > _MOST_WINDOW_CHARS or RESERVED.search(window):
+        if len(window) > _MOST_WINDOW_CHARS or RESERVED.search(window):
             return None
         try:
             written = await self._write(_excerpt(situation, start, end), user)
@@ -66,6 +66,8 @@ class Rewriter:
             # Health tells of it, and nobody asked for this by hand.
             return None
         if written is None or tokens_of(written[0]) == tokens_of(window):
+            return None
+        if adds_mask(written[0], window):
             return None
         candidate = Candidate(file, Match(start, end, written[0]), "model", {})
         offer = offer_of(candidate, written[1])

@@ -23,6 +23,7 @@ from completion.workspace.visibility import Visibility
 from completion.workspace.workspace import Workspace
 from indexers import Query, UnreadableFile, read_text
 from indexers.files.locations import path_of
+from indexers.files.secrets import holds_private_key
 from indexers.files.skips import MAX_FILE_BYTES
 
 Outcome = Literal["offered", "accepted", "dismissed"]
@@ -98,6 +99,8 @@ class EditSession:
             )
         ]
         changes = [change for change in changes if change.location not in withheld]
+        # A file whose key has been deleted is no longer withheld, but the change still has it.
+        changes = [change for change in changes if not holds_private_key(change.text_before)]
         if self._workspace.local and any(change.sudden_text for change in changes):
             changes = await in_thread(lambda: [each for each in changes if not _is_reload(each)])
         if location in withheld or not changes:

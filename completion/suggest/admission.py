@@ -6,7 +6,7 @@ from completion.base.text import with_lf
 from completion.prompt.budget import CHARS_A_TOKEN
 from completion.suggest.prompter import Prompter
 from completion.suggest.request import SuggestRequest
-from completion.workspace.visibility import Visibility, masked
+from completion.workspace.visibility import Visibility
 
 # Further than a prompt reaches, by the length of a long key.
 _KEY_CHARS = 8000
@@ -23,12 +23,9 @@ async def admit(
     reach = (budget.prefix + budget.typed + budget.suffix) * CHARS_A_TOKEN + _KEY_CHARS
     before, after = prefix[-reach:], suffix[:reach]
     leaves = prompter.model.capabilities.is_third_party
-    # A mask on the cursor's own line would have the model continue the wrong text.
+    # The cursor may split a credential, and neither half would be recognised on its way out.
     line = before.rpartition("\n")[2] + after.partition("\n")[0] if leaves else ""
     place = request.location, request.git_url, request.workspace.local
     if refusal := await visibility.refusal(*place, before + after, line, request.workspace.roots):
         return f"The file {refusal}."
-    if leaves:
-        prefix = prefix[:-reach] + masked(before)
-        suffix = masked(after) + suffix[reach:]
     return replace(request, prefix=prefix, suffix=suffix, eol=eol)

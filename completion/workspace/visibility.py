@@ -1,7 +1,7 @@
 """The one rule for what a model may see. Every path from a file to a model goes through here.
 
-A secret file, or one that `.midlineignore` names, is withheld. In any other, credentials are
-masked, except that a model on this machine sees the lines that it is to continue or rewrite.
+A secret file, or one that `.midlineignore` names, is withheld. Context from other files comes with
+its credentials removed. Those of the open file are masked on their way out to an upstream.
 """
 
 import threading

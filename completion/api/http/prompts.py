@@ -9,7 +9,6 @@ from completion.engine.protocol import Usage
 from completion.prompt.parsing import parse_context, parse_template
 from completion.service.service import Service
 from completion.suggest.request import SuggestRequest
-from completion.workspace.visibility import masked
 
 _PLAIN_MAX_TOKENS = 128
 
@@ -27,9 +26,8 @@ def answer_prompt(
         return suggested(service, replace(request, prefix=prompt, suffix=suffix))
     limit = request.max_tokens or _PLAIN_MAX_TOKENS
     model = service.suggester.model
-    text = masked(prompt) if model.capabilities.is_third_party else prompt
     user = request.workspace.user
-    return model.generate(Generation([text], limit, request.sampling, request.stop, user=user))
+    return model.generate(Generation([prompt], limit, request.sampling, request.stop, user=user))
 
 
 async def suggested(service: Service, request: SuggestRequest) -> AsyncGenerator[Piece]:

@@ -7,6 +7,7 @@ from contextlib import aclosing, suppress
 from dataclasses import replace
 from typing import Any
 
+from completion.base.background import in_thread
 from completion.base.errors import UpstreamFailed
 from completion.engine.model import (
     Capabilities,
@@ -22,11 +23,13 @@ from completion.engine.stop_strings import StopStrings
 from completion.engine.upstream.connection import Connection
 from completion.engine.upstream.dialect import Dialect
 from completion.engine.upstream.llama_server import LlamaServer
+from completion.engine.upstream.masks import Masks
 from completion.engine.upstream.ollama import Ollama
 from completion.engine.upstream.vllm import Vllm
 from completion.models.tokenizers.tokenizer import spelt_out
 
 _BY_OWNER: dict[str, type[Dialect]] = {"llamacpp": LlamaServer, "vllm": Vllm}
+_QUOTE_CHARS = 16
 _MAY_BE_UNKNOWN = (
     "prompt_tokens",
     "cached_tokens",
@@ -134,6 +137,8 @@ class UpstreamModel(Model):
         return Dialect(connection, model, listed)
 
     async def _generate(self, generation: Generation) -> AsyncGenerator[Piece]:
+        """The only way by which a user's text leaves for an upstream."""
+        masks = await in_thread(lambda: Masks(generation))
         stops = StopStrings(generation.stop)
         n_chars = 0
         finish = None
@@ -160,7 +165,7 @@ class UpstreamModel(Model):
         self._is_for_chat = bool(generation.messages)
         try:
             dialect = await self._identified()
-            async with aclosing(dialect.chunks(generation)) as chunks:
+            async with aclosing(dialect.chunks(masks.generation)) as chunks:
                 async for chunk in chunks:
                     self._set_trouble("")
                     finish = chunk.finish or finish
@@ -171,15 +176,19 @@ class UpstreamModel(Model):
                     if chunk.logprob is not None:
                         has_scores = True
                         logprob = (logprob or 0.0) + chunk.logprob
-                    if text := stops.feed(chunk.text):
+                    if text := stops.feed(masks.restore(chunk.text, is_last=finish == "stop")):
                         yield Piece(text, usage(), logprob)
                         logprob = None
-                    if stops.stopped:
+                    if masks.is_cut_off:
+                        finish = "length"
+                    if stops.stopped or masks.is_cut_off:
                         break
             if finish in (None, "abort", "error") and not stops.stopped:
                 raise UpstreamFailed(f"The upstream {self.url} broke off its answer. See its log.")
         except UpstreamFailed as error:
-            self._set_trouble(str(error))
+            # Every user sees the trouble, and so does the log.
+            private = f"The upstream {self.url} failed, and quoted a request. See its log."
+            self._set_trouble(private if _quotes(str(error), sent) else str(error))
             # It may come back as another server.
             self._dialect = None
             raise
@@ -202,3 +211,11 @@ class UpstreamModel(Model):
 
     async def close(self) -> None:
         await self._connection.close()
+
+
+def _quotes(failure: str, sent: str) -> bool:
+    """Whether the upstream's own words, which follow the colon, repeat what it was sent."""
+    complaint = failure.partition(": ")[2]
+    words = " ".join(sent.split())
+    starts = range(len(complaint) - _QUOTE_CHARS + 1)
+    return any(complaint[start : start + _QUOTE_CHARS] in words for start in starts)

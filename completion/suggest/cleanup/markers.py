@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from completion.suggest.cleanup.surroundings import Surroundings
+from indexers.files.secrets import REMOVED
 
 _PIPED = (
     "endoftext fim_prefix fim_suffix fim_middle fim_pad repo_name file_sep file_separator cursor "
@@ -19,6 +20,8 @@ _WELL_KNOWN = (
     *(f"<｜{name}｜>" for name in ("fim▁begin", "fim▁hole", "fim▁end", "end▁of▁sentence")),
     "<｜begin▁of▁sentence｜>",
     "<|EOT|>",
+    # It stands for a credential in quoted code, and must never reach the user's file.
+    REMOVED,
 )
 _STARTS_OF_ANSWER = ("<|fim_middle|>", "<fim_middle>", "<fim-middle>", "<｜fim▁end｜>", "<MID>")
 _SHORTEST_FRAGMENT = 4
@@ -68,5 +71,7 @@ class MarkerFilter:
     def _is_quoted(self, marker: str) -> bool:
         """Code that already spells this marker in a string may well spell it again."""
         around = self._around
+        if marker == REMOVED:
+            return marker in around.site.prefix
         quote = self._last or around.typed[-1:]
         return quote in ('"', "'") and any(quote + marker + quote in line for line in around.above)
