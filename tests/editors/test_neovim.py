@@ -120,6 +120,31 @@ def test_it_is_installed_and_has_keys_chat_a_status_and_help(source, tmp_path):
     assert not [path for path in site.rglob("*") if path.is_file() and path.read_bytes()]
 
 
+def test_installing_and_removing_touch_only_what_midline_wrote(tmp_path):
+    own = {"XDG_DATA_HOME": str(tmp_path), "XDG_STATE_HOME": str(tmp_path / "state")}
+    install = "install", "neovim", "--editor", program("nvim")
+    site = tmp_path / "nvim" / "site"
+
+    def files():
+        found = [path for path in site.rglob("*") if path.is_file()]
+        return {path.relative_to(site).as_posix(): path.read_text() for path in found}
+
+    theirs = {"lua/midline/my_keys.lua": "return 1\n", "doc/tags": "zebra\tzoo.txt\t/*zebra*\n"}
+    for name in ("plugin/midline.lua", "lua/midline/init.lua", "doc/midline.txt"):
+        write(site, theirs | {name: "mine"})
+        assert f"{name} was not written by Midline" in midline(*install, env=own).stderr
+        midline(*install, "--remove", env=own)
+        assert files() == theirs | {name: "mine"}
+        (site / name).unlink()
+    # As the first release left it.
+    loader = "-- Written by `midline install neovim`. Your own call of setup() comes first.\n"
+    write(site, {"plugin/midline.lua": loader, "lua/midline/init.lua": "old"})
+    assert "Wrote" in midline(*install, env=own).stdout
+    assert files()["lua/midline/init.lua"] != "old" and "zebra" in files()["doc/tags"]
+    midline(*install, "--remove", env=own)
+    assert files() == theirs
+
+
 def test_it_loads_through_a_plugin_manager_as_the_manual_says(tmp_path):
     repository = tmp_path / "repository"
     shutil.copytree(EDITORS / "neovim", repository / "editors/neovim")
