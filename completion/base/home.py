@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock
 from platformdirs import user_data_path
 
+from completion.base import system
 from completion.base.errors import MidlineError
 
 
@@ -23,13 +25,27 @@ def make_private(path: Path) -> None:
         path.chmod(path.stat().st_mode & 0o700)
 
 
-def write_whole(path: Path, text: str, is_private: bool = False) -> None:
-    """Readers see the old text or the new, never a part."""
+def shared_lock(name: str, nests: bool = False) -> FileLock:
+    """A lock between processes. Its mode lets the home's owner in after a command under sudo."""
+    home().mkdir(parents=True, exist_ok=True)
+    return FileLock(home() / f"{name}.lock", mode=0o666, is_singleton=nests)
+
+
+def write_whole(path: Path, text: str, is_private: bool = False, keep_access: bool = False) -> None:
+    """Readers see the old text or the new, never a part.
+
+    With `keep_access` a file keeps its owner, group and mode, unless it is to be private and
+    everybody could read it.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"{path.name}.{uuid.uuid4().hex}.tmp")
     try:
-        draft.touch(0o600 if is_private else 0o666)
+        old = path.stat() if keep_access and path.exists() else None
+        draft.touch(0o600 if is_private or old else 0o666)
         draft.write_text(text, encoding="utf-8")
+        if old:
+            system.copy_owner(old, draft)
+            draft.chmod(0o600 if is_private and old.st_mode & 0o007 else old.st_mode)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

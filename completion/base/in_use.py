@@ -1,12 +1,18 @@
 """What each running Midline needs of its home, so that pruning leaves it alone."""
 
 import os
+import uuid
 from contextlib import suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from completion.base.home import home, make_private
 
 _marked: set[tuple[Path, Path]] = set()
+# This process's marks count for as long as it holds their lock. Process ids are reused.
+_NAME = uuid.uuid4().hex
+_held: dict[Path, FileLock] = {}
 
 
 def mark_in_use(path: Path) -> None:
@@ -18,24 +24,30 @@ def mark_in_use(path: Path) -> None:
     with suppress(OSError):
         _folder().mkdir(parents=True, exist_ok=True)
         make_private(_folder())
-        with (_folder() / str(os.getpid())).open("ab") as marks:
+        if home() not in _held:
+            _held[home()] = FileLock(_folder() / f"{_NAME}.lock", thread_local=False)
+        _held[home()].acquire()
+        with (_folder() / _NAME).open("ab") as marks:
             marks.write(os.fsencode(path.resolve()) + b"\0")
         if path.is_relative_to(home()):
             os.utime(path)
 
 
-def paths_in_use() -> dict[int, set[Path]]:
-    """By process. The marks of one that has ended are removed."""
-    import psutil
-
-    found = {}
-    for marks in _folder().glob("[0-9]*"):
-        with suppress(OSError, ValueError):
-            if psutil.pid_exists(int(marks.name)):
+def paths_in_use() -> set[Path]:
+    """Removes the marks of processes that have ended."""
+    found: set[Path] = set()
+    for marks in _folder().glob("*"):
+        if marks.suffix == ".lock":
+            continue
+        lock = marks.with_suffix(".lock")
+        with suppress(FileNotFoundError):
+            try:
+                with FileLock(lock, blocking=False):
+                    marks.unlink()
+                lock.unlink()
+            except (Timeout, PermissionError):
                 names = filter(None, marks.read_bytes().split(b"\0"))
-                found[int(marks.name)] = {Path(os.fsdecode(name)) for name in names}
-            else:
-                marks.unlink()
+                found.update(Path(os.fsdecode(name)) for name in names)
     return found
 
 

@@ -98,6 +98,14 @@ def release_freed_memory() -> None:
         libc.malloc_trim(0)
 
 
+def copy_owner(source: os.stat_result, target: Path) -> None:
+    """Raises PermissionError if this account may not. On Windows the folder decides access."""
+    present = target.stat()
+    is_same = (present.st_uid, present.st_gid) == (source.st_uid, source.st_gid)
+    if sys.platform != "win32" and not is_same:
+        os.chown(target, source.st_uid, source.st_gid)
+
+
 def python_of(environment: Path) -> Path:
     return environment / ("Scripts/python.exe" if WINDOWS else "bin/python")
 

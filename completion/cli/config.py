@@ -3,14 +3,12 @@
 import json
 import os
 import re
-import shutil
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from completion.base.errors import MidlineError
-from completion.base.home import explaining_disk_errors
 from completion.base.settings import (
     SECRET_SETTINGS,
     SETTINGS,
@@ -110,7 +108,7 @@ def import_tabby(
 
     Example: midline config import
     """
-    from completion.upkeep.config_file import change, read_document
+    from completion.upkeep.config_file import back_up, change, editing_alone, read_document
     from completion.upkeep.tabby_config import imported
 
     path = (path or Path(os.environ.get("TABBY_ROOT") or "~/.tabby", "config.toml")).expanduser()
@@ -121,20 +119,19 @@ def import_tabby(
         print(printable(f"Left out: {reason}"))
     if not found.values:
         raise MidlineError(f"{path} has no setting that Midline can take. Nothing was changed.")
-    is_own = config_path().exists() and path.samefile(config_path())
-    if is_own:
-        with explaining_disk_errors("keep Tabby's file"):
-            kept = shutil.copy(path, config_path().with_name("config.tabby.toml"))
-            config_path().unlink()
-        print(f"Tabby's file is now {kept}.")
-    elif "repo" in found.values and (given := given_settings({}).get("repo")):
-        earlier = map(str, parsed("repo", given))
-        found.values["repo"] = list(dict.fromkeys([*earlier, *found.values["repo"]]))
-    change(found.values)
+    with editing_alone():
+        is_own = config_path().exists() and path.samefile(config_path())
+        if is_own:
+            print(f"Tabby's file is now {back_up('config.tabby')}.")
+        elif "repo" in found.values and (given := given_settings({}).get("repo")):
+            earlier = map(str, parsed("repo", given))
+            found.values["repo"] = list(dict.fromkeys([*earlier, *found.values["repo"]]))
+        change(found.values, keep_others=not is_own)
     _apply(found.values)
 
 
 def _apply(values: dict[str, Any]) -> None:
+    from completion.api.registry import running_names
     from completion.upkeep import control
 
     for name, value in values.items():
@@ -143,10 +140,9 @@ def _apply(values: dict[str, Any]) -> None:
         if os.environ.get(variable := f"MIDLINE_{name.upper()}"):
             print(f"{variable} is set, and comes before the file.")
     load_settings({})
-    if control.was_started_by_an_editor():
-        control.restart()
+    if restarted := control.restart(only_automatic=True):
         print("Restarted the editors' server with it.")
-    elif control.is_running():
+    if len(running_names()) > len(restarted):
         print("`midline restart` applies it to the running server, unless a flag overrides it.")
 
 

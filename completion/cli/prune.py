@@ -26,7 +26,6 @@ def prune(
 
     items = pruning.stored_items()
     named = [each for name in models or [] for each in pruning.items_of_model(name, items)]
-    _refuse_beside_an_earlier_release()
     n_freed = n_kept = 0
     refused = []
     for item in items:
@@ -45,13 +44,3 @@ def prune(
     print(f"{verb} {show_size(n_freed)}, leaving {show_size(n_kept)} in {home()}.")
     if refused:
         raise MidlineError(f"{refused[0]} is in use. Run `midline stop` first.")
-
-
-def _refuse_beside_an_earlier_release() -> None:
-    from completion.api.registry import running_server
-    from completion.base.in_use import paths_in_use
-
-    if (server := running_server()) and server.pid not in paths_in_use():
-        raise MidlineError(
-            "The running server does not say which files it uses. Run `midline stop` first."
-        )

@@ -14,6 +14,7 @@ def restart() -> None:
 
     # A mistake in the file should not cost a server that works.
     load_settings({})
-    if (server := control.restart()) is None:
+    if not (servers := control.restart()):
         raise MidlineError(NONE_RUNNING)
-    print(f"Restarted on {server.url} (process {server.pid}). `midline status` shows it loading.")
+    for each in servers:
+        print(f"Restarted on {each.url} (process {each.pid}). `midline status` shows it loading.")

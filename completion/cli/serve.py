@@ -8,7 +8,6 @@ import typer
 
 from completion.base.addresses import is_loopback
 from completion.base.home import explaining_disk_errors, home, write_whole
-from completion.base.in_use import mark_in_use
 from completion.base.settings import Settings
 from completion.cli.flags import with_settings
 from completion.cli.running import narrated_service, run
@@ -60,7 +59,6 @@ def serve(
 
         with registry.registered(*address, access.owner_key) as is_the_one:
             if is_the_one:
-                mark_in_use(home() / "server.lock")
                 with explaining_disk_errors("write the log"):
                     keep_log()
             console.print(f"Listening on {url}")

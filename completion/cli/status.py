@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from completion.api.registry import DamagedRecord, running_server
+from completion.api.registry import DamagedRecord, running_names, server_named, starting_process
 from completion.base.errors import MidlineError
 from completion.base.units import show_size
 from completion.cli.flags import JsonFlag
@@ -23,17 +23,25 @@ def status(as_json: JsonFlag = False) -> None:
 
     Example: midline status --json
     """
-    found = _found()
-    print(json.dumps(found, indent=2) if as_json else printable(status_text(found)))
+    # Asked first, as it may record itself at any moment.
+    starting = starting_process()
+    servers = [each for each in map(_status_of, running_names()) if each["running"]]
+    if starting and not servers:
+        servers = [{"running": True, "pid": starting.pid, "status": "starting", "problems": []}]
+    found, *others = servers or [{"running": False}]
+    if as_json:
+        print(json.dumps(found | ({"others": others} if others else {}), indent=2))
+    else:
+        print(printable("\n\n".join(map(status_text, [found, *others]))))
     if not found["running"]:
         raise typer.Exit(_NOT_RUNNING)
     raise typer.Exit(found["status"] in ("failed", "unreachable"))
 
 
-def _found() -> dict[str, Any]:
+def _status_of(name: str) -> dict[str, Any]:
     about: dict[str, Any] = {"running": True}
     try:
-        if (server := running_server()) is None:
+        if (server := server_named(name)) is None:
             return {"running": False}
         about |= {"url": server.url, "pid": server.pid, "version": server.version}
         told = Client(server).status()
@@ -58,6 +66,8 @@ def _found() -> dict[str, Any]:
 def status_text(found: dict[str, Any]) -> str:
     if not found["running"]:
         return NONE_RUNNING
+    if found["status"] == "starting":
+        return f"A server is starting (process {found['pid']})."
     problems = [f"Problem: {problem}" for problem in found["problems"]]
     if found["status"] == "unreachable":
         return "\n".join(problems)

@@ -2,11 +2,15 @@
 
 
 def stop() -> None:
-    """End the running server. An open editor starts another at its next request.
+    """End every running server. An open editor starts another at its next request.
 
     Example: midline stop
     """
     from completion.upkeep import control
 
-    pid = control.stop()
-    print(f"Stopped the server (process {pid})." if pid else "No server is running.")
+    has_stopped_one = False
+    for pid in control.stop():
+        print(f"Stopped the server (process {pid}).")
+        has_stopped_one = True
+    if not has_stopped_one:
+        print("No server is running.")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
-from completion.api.registry import RunningServer, owner_key
+from completion.api.registry import RunningServer
 from completion.base.errors import BadRequest, MidlineError
 
 Json = dict[str, Any]
@@ -51,7 +51,7 @@ class Client:
     def _reply(
         self, route: str, body: Json | None, seconds: float | None
     ) -> Iterator[http.client.HTTPResponse]:
-        headers = {"Host": "localhost", "Authorization": f"Bearer {owner_key()}"}
+        headers = {"Host": "localhost", "Authorization": f"Bearer {self.server.owner_key()}"}
         try:
             with closing(self._connection(seconds)) as connection:
                 method, content = ("GET", None) if body is None else ("POST", json.dumps(body))

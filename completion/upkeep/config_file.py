@@ -1,6 +1,9 @@
 """Changing `config.toml`, and leaving its comments and its order as they are."""
 
-from collections.abc import Mapping, Sequence
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +11,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from completion.base.errors import MidlineError
-from completion.base.home import explaining_disk_errors, write_whole
+from completion.base.home import explaining_disk_errors, shared_lock, write_whole
 from completion.base.settings import (
     CONFIG_VERSION,
     MODEL_SETTINGS,
@@ -56,25 +59,41 @@ def read_document(path: Path) -> tomlkit.TOMLDocument:
         raise MidlineError(f"Cannot read {path}: {error}. Correct the file.") from error
 
 
-def change(values: Mapping[str, Any]) -> None:
+@contextmanager
+def editing_alone() -> Iterator[None]:
+    """Makes other commands wait, so that none writes over a change. It may be nested."""
+    with explaining_disk_errors("write the configuration"), shared_lock("config", nests=True):
+        yield
+
+
+def change(values: Mapping[str, Any], keep_others: bool = True) -> None:
     """A value of None removes its key."""
     path = config_path()
-    document = read_document(path) if path.exists() else tomlkit.document()
-    if isinstance(version := document.get("version"), int) and version > CONFIG_VERSION:
-        raise NewerData(path, version, CONFIG_VERSION)
-    for name, value in values.items():
-        keys = [key for key in document if name_of_key(key) == name]
-        for key in keys if value is None else keys[1:]:
-            del document[key]
-        if value is not None:
-            document[keys[0] if keys else name] = value
-    has_secret = any(
-        name_of_key(key) in SECRET_SETTINGS or "@" in str(value) for key, value in document.items()
-    )
-    with explaining_disk_errors("write the configuration"):
-        was_private = path.exists() and not path.stat().st_mode & 0o077
+    with editing_alone():
+        document = read_document(path) if keep_others and path.exists() else tomlkit.document()
+        if isinstance(version := document.get("version"), int) and version > CONFIG_VERSION:
+            raise NewerData(path, version, CONFIG_VERSION)
+        for name, value in values.items():
+            keys = [key for key in document if name_of_key(key) == name]
+            for key in keys if value is None else keys[1:]:
+                del document[key]
+            if value is not None:
+                document[keys[0] if keys else name] = value
+        has_secret = any(
+            name_of_key(key) in SECRET_SETTINGS or "@" in str(value)
+            for key, value in document.items()
+        )
         # It may be a link into a folder of dotfiles.
-        write_whole(path.resolve(), document.as_string(), has_secret or was_private)
+        write_whole(path.resolve(), document.as_string(), is_private=has_secret, keep_access=True)
+
+
+def back_up(stem: str) -> Path:
+    """Copies `config.toml` to a name that no file has yet."""
+    backup, number = config_path().with_name(f"{stem}.toml"), 1
+    while os.path.lexists(backup):
+        number += 1
+        backup = backup.with_name(f"{stem}-{number}.toml")
+    return Path(shutil.copy(config_path(), backup))
 
 
 def _checked_model(name: str) -> str:

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from completion.base.errors import MidlineError
 from completion.base.home import explaining_disk_errors, home
 from completion.base.in_use import paths_in_use
+from completion.models.files import GGUF_POINTER, read_json
 from completion.models.graph_cache import BUILDER_VERSION
 from completion.models.sources import catalogue
 from completion.models.sources.download import folder_of
@@ -75,7 +76,7 @@ def items_of_model(name: str, items: list[Item]) -> list[Item]:
 
 
 def is_in_use(item: Item) -> bool:
-    return any(item.paths[0].resolve() in paths for paths in paths_in_use().values())
+    return item.paths[0].resolve() in paths_in_use()
 
 
 def remove(item: Item) -> bool:
@@ -95,8 +96,9 @@ def remove(item: Item) -> bool:
 def remove_unused() -> None:
     """Unasked, only age counts: a folder that is gone may be on a drive that will be back."""
     with suppress(MidlineError, OSError):
+        in_use = paths_in_use()
         for item in stored_items():
-            if item.is_unused:
+            if item.is_unused and item.paths[0].resolve() not in in_use:
                 remove(item)
 
 
@@ -118,7 +120,7 @@ def _graphs() -> Iterator[Item]:
             obsolete = "left unfinished"
         elif int(found[1]) < BUILDER_VERSION:
             obsolete = "made by an earlier release"
-        elif origin and not os.path.lexists(origin):
+        elif origin and _is_model_gone(origin):
             obsolete = "its model is gone"
         name = f"{origin.name}, {folder.name[21:]}" if origin else folder.name
         paths = (folder,) if found[2] else (folder, record)
@@ -139,10 +141,18 @@ def _indexes() -> Iterator[Item]:
 def _others() -> Iterator[Item]:
     for folder in _entries("gguf"):
         if _GGUF.fullmatch(folder.name):
-            yield Item("tokenizer", folder.name, (folder,))
+            obsolete = "its model is gone" if _is_model_gone(folder) else ""
+            yield Item("tokenizer", folder.name, (folder,), obsolete=obsolete)
     for folder in _entries("runtimes"):
         if folder.is_dir():
             yield Item("runtime", folder.name, (folder,))
+
+
+def _is_model_gone(folder: Path) -> bool:
+    """The folder of a GGUF model is a cache that names the real file."""
+    with suppress(MidlineError, KeyError, TypeError):
+        return not Path(read_json(folder / GGUF_POINTER)["path"]).exists()
+    return not os.path.lexists(folder)
 
 
 def _entries(name: str) -> list[Path]:

@@ -1,7 +1,10 @@
 """`midline config`, help and shell completion."""
 
 import json
+import os
+import time
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from typer.main import get_command
@@ -14,6 +17,7 @@ from completion.models.sources.other_names import entry_for_ollama_name
 from completion.models.sources.source import named_source
 from completion.models.tokenizers.tokenizer import Marker
 from completion.prompt.formats import Fill, named_format
+from completion.upkeep import config_file
 from tests.support.running import midline
 
 TABBY = """
@@ -81,6 +85,47 @@ def test_a_bad_value_changes_nothing(home, words, complaint):
     with pytest.raises(MidlineError, match=complaint):
         config("set", *words)
     assert not (home / "config.toml").exists()
+
+
+def test_commands_at_the_same_time_lose_no_key(home, monkeypatch):
+    write_whole = config_file.write_whole
+
+    def slowly(*arguments, **options):
+        time.sleep(0.05)
+        write_whole(*arguments, **options)
+
+    monkeypatch.setattr(config_file, "write_whole", slowly)
+    values = {"port": 1, "threads": 2, "max_tokens": 3, "parallelism": 4}
+    with ThreadPoolExecutor(len(values)) as pool:
+        list(pool.map(lambda name: config_file.change({name: values[name]}), values))
+    assert tomllib.loads((home / "config.toml").read_text()) == values
+
+
+@pytest.mark.parametrize("key", ["port", "upstream-key"])
+@pytest.mark.parametrize("mode", [0o640, 0o600, 0o660, 0o440])
+def test_the_files_mode_and_owner_stay(home, key, mode):
+    (path := home / "config.toml").write_text("")
+    path.chmod(mode)
+    if os.geteuid() == 0:
+        os.chown(path, 1234, 4321)
+    before = path.stat()
+    config("set", key, "7")
+    after = path.stat()
+    assert "7" in path.read_text()
+    assert all(lock.stat().st_mode & 0o666 == 0o666 for lock in home.glob("*.lock"))
+    assert (after.st_mode, after.st_uid, after.st_gid) == (
+        before.st_mode,
+        before.st_uid,
+        before.st_gid,
+    )
+
+
+def test_an_import_keeps_every_earlier_backup(home):
+    texts = [f"[completion]\nmax_decoding_tokens = {n}\n" for n in (11, 12, 13)]
+    for text in texts:
+        (home / "config.toml").write_text(text)
+        config("import", str(home / "config.toml"))
+    assert sorted(path.read_text() for path in home.glob("config.tabby*")) == texts
 
 
 def test_paths_are_stored_whole(home, tmp_path, monkeypatch):

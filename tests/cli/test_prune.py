@@ -6,6 +6,7 @@ import time
 
 from completion.upkeep import pruning
 from tests.indexers.project import write
+from tests.support.gguf_layouts import write_gguf
 from tests.support.running import midline, serving
 from tests.support.servers import fake_hub
 
@@ -50,3 +51,21 @@ def test_unasked_only_caches_go_and_only_for_their_age(home, tmp_path):
         os.utime(home / name, (0, 0))
     pruning.remove_unused()
     assert kinds() == ["graph", "model", "runtime"] and (home / new).exists()
+
+
+def test_what_was_made_of_a_deleted_gguf_file_goes(home, tiny, tmp_path):
+    path = write_gguf(tiny, tmp_path / "a.gguf")
+    with serving("--model", path, "--chat-model", "none", "--device", "cpu"):
+        pass
+    midline("prune")
+    assert kinds() == ["graph", "tokenizer"]
+    path.unlink()
+    assert midline("prune").stdout.count("removed: its model is gone") == 2
+    assert kinds() == []
+
+
+def test_marks_end_with_their_process_whoever_has_its_id_now(home):
+    graph = home / "graphs" / f"{'0' * 20}-cpu-v1"
+    write(home, {f"graphs/{graph.name}/weights": "", f"in-use/{os.getpid()}": f"{graph}\0"})
+    assert "removed" in midline("prune").stdout
+    assert not graph.exists() and not list((home / "in-use").iterdir())

@@ -162,3 +162,34 @@ def test_a_commit_message_is_from_the_staged_changes_that_a_model_may_see(upstre
     assert done.stdout == "Add a\n\nIt is new.\n"
     assert ".env holds secrets" in done.stderr and "private.py is listed" in done.stderr
     assert re.findall("staged|hush|later", last_prompt(upstream)) == ["staged"]
+
+
+def test_a_second_server_is_listed_restarted_and_stopped(upstream):
+    with serving() as first, serving("--auth", "required") as second:
+        assert [each["url"] for each in status()["others"]] == [second.url]
+        assert midline("status").stdout.count("is ready on") == 2
+        first.process.kill()
+        first.process.wait()
+        assert (status()["pid"], status()["status"]) == (second.process.pid, "ready")
+        with serving() as third:
+            assert midline("restart").stdout.count("Restarted") == 2
+            assert third.process.wait(60) == second.process.wait(60) == 0
+    found = status()
+    pids = [found["pid"], found["others"][0]["pid"]]
+    assert midline("stop").stdout.count("Stopped") == 2
+    assert all(map(is_gone, pids)) and status() == {"running": False}
+
+
+def test_the_server_of_a_killed_restart_is_seen_and_stopped(upstream, home, tmp_path):
+    # It holds the new server before it can record itself.
+    hold = f"import os, time\nwhile os.path.exists({str(tmp_path / 'hold')!r}): time.sleep(0.1)\n"
+    write(tmp_path, {"sitecustomize.py": hold})
+    with serving(env={"PYTHONPATH": str(tmp_path)}):
+        (tmp_path / "hold").touch()
+        with subprocess.Popen([*MIDLINE, "restart"]) as restart:
+            wait_for((home / "starting.json").exists)
+            (child,) = psutil.Process(restart.pid).children()
+            restart.kill()
+    assert (status()["status"], status()["pid"]) == ("starting", child.pid)
+    assert f"process {child.pid}" in midline("stop").stdout
+    assert is_gone(child.pid) and status() == {"running": False}

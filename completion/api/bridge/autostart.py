@@ -1,23 +1,21 @@
 """Finding the one local server, and starting it if there is none."""
 
-import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-
-from filelock import FileLock
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from completion import __version__
+from completion.api import registry
 from completion.api.registry import RunningServer, running_server
 from completion.base import system
 from completion.base.errors import MidlineError
-from completion.base.home import explaining_disk_errors, home
+from completion.base.home import explaining_disk_errors, shared_lock
 from completion.base.log_file import begin_anew, log_path
 
 # Later releases recognise a server that an editor started by these, so they must not change.
 _ARGUMENTS = ["-P", "-m", "completion", "serve", "--host", "127.0.0.1", "--port", "0"]
-_HOME = "MIDLINE_HOME"
 _EXIT_AFTER = "10m"
 _ENDING_SECONDS = 10
 _POLL_SECONDS = 0.05
@@ -96,9 +94,14 @@ class LocalServer:
         return server
 
 
-def starting_alone() -> FileLock:
+@contextmanager
+def starting_alone() -> Iterator[None]:
     """Two editors that open together must not start a server each."""
-    return FileLock(home() / "start.lock")
+    with shared_lock("start"):
+        # Whoever held the lock may have been killed while its server was starting.
+        while registry.starting_process() and not registry.running_names():
+            time.sleep(_POLL_SECONDS)
+        yield
 
 
 def is_automatic(command: list[str]) -> bool:
@@ -108,6 +111,7 @@ def is_automatic(command: list[str]) -> bool:
 def start_in_background(
     command: list[str], folder: str | None = None, variables: dict[str, str] | None = None
 ) -> RunningServer:
+    others = registry.running_names()
     begin_anew()
     with log_path().open("ab") as log:
         child = subprocess.Popen(
@@ -119,10 +123,12 @@ def start_in_background(
             env=variables,
             **system.own_group(),
         )
+    registry.note_starting(child.pid)
     # No deadline: on a busy machine, or under a virus scanner, a start can take minutes.
     while (status := child.poll()) is None:
-        if server := running_server():
-            return server
+        for name in registry.running_names():
+            if name not in others and (server := registry.server_named(name)):
+                return server
         time.sleep(_POLL_SECONDS)
     cause = logged_error() or f"It {system.how_it_ended(status)}. {_last_line()}".strip()
     raise MidlineError(f"The server did not start. {cause} Its log is {log_path()}.")
@@ -132,21 +138,10 @@ def _end_if_automatic(server: RunningServer) -> bool:
     """Whether it was started by an editor, and is now gone."""
     import psutil
 
-    try:
-        process = psutil.Process(server.pid)
-        # The id may mean another process here, if the record was written in a container.
-        is_ours = process.environ().get(_HOME) == os.environ.get(_HOME)
-        if not (is_ours and is_automatic(process.cmdline())):
-            return False
-        for end in (process.terminate, process.kill):
-            end()
-            deadline = time.monotonic() + _ENDING_SECONDS
-            while time.monotonic() < deadline:
-                if running_server() != server:
-                    return True
-                time.sleep(_POLL_SECONDS)
-    except (psutil.Error, OSError):
-        pass
+    with suppress(MidlineError, psutil.Error):
+        process = registry.process_of(server.name)
+        if process and is_automatic(process.cmdline()):
+            registry.end_process(process)
     return running_server() != server
 
 
