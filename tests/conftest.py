@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import shutil
@@ -7,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from platformdirs import user_cache_path
 
-import completion  # noqa: F401  (switches telemetry off before anything imports a runtime)
+import completion  # It switches telemetry off before anything imports a runtime.
 from bench.timing_models import with_fim_markers
 from tests.support.checkpoints import CONFIGS, MORE_CONFIGS, write_checkpoint
 from tests.support.running import need, share_graphs
@@ -23,12 +24,20 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def converted_models(tmp_path_factory, worker_id):
-    """One folder for all of a run's processes, so that each model is converted once."""
-    root = tmp_path_factory.getbasetemp()
-    folder = (root if worker_id == "master" else root.parent) / "graphs"
-    folder.mkdir(exist_ok=True)
-    return folder
+def converted_models(pytestconfig):
+    """One folder for all test processes and later runs, so that each model is converted once.
+
+    Midline names each graph by its weights, variant and builder version. A change to the builder
+    may come without a new version, so its source names the folder.
+    """
+    sources = sorted((Path(completion.__file__).parent / "models").rglob("*.py"))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+    cache = pytestconfig.cache.mkdir("graphs")
+    for outdated in cache.iterdir():
+        if outdated.name != digest:
+            shutil.rmtree(outdated, ignore_errors=True)
+    (cache / digest).mkdir(exist_ok=True)
+    return cache / digest
 
 
 @pytest.fixture(scope="session", autouse=True)
