@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from completion.base import system
-from completion.base.addresses import is_loopback
 from completion.base.background import in_thread
 from completion.base.home import home
 from completion.base.settings import Settings
+from completion.base.system import is_loopback
 from completion.engine.model import LOCAL_USER
 from completion.store.tokens import Token, Tokens
 

@@ -18,7 +18,6 @@ from completion.api.http import (
     metrics,
     next_edit,
     ollama,
-    owner,
     status,
     tabby,
 )
@@ -31,8 +30,7 @@ from completion.service.service import Service
 def make_app(service: Service, connections: Connections) -> Litestar:
     return Litestar(
         [
-            status.health,
-            status.models,
+            *status.ROUTES,
             completions.completions,
             chat.chat_completions,
             assist.chat,
@@ -42,7 +40,6 @@ def make_app(service: Service, connections: Connections) -> Litestar:
             *tabby.ROUTES,
             *llama_server.ROUTES,
             *ollama.ROUTES,
-            *owner.ROUTES,
             *dashboard.ROUTES,
             explain.explain,
             metrics.metrics,

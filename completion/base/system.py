@@ -280,3 +280,11 @@ def new_event_loop() -> "AbstractEventLoop":
 
 def _is_client_gone(error: object) -> bool:
     return isinstance(error, ConnectionError) or getattr(error, "winerror", 0) in _CLIENT_GONE
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host.strip("[]"))
+    except ValueError:
+        return host.lower() == "localhost"
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback

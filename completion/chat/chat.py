@@ -3,12 +3,16 @@
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
-from completion.chat.sampling import own_sampling
+import msgspec
+from msgspec import Meta, Struct
+
 from completion.chat.template import ChatTemplate
 from completion.engine.model import LOCAL_USER, Generation, Message, Model, Piece
 from completion.engine.protocol import Priority, Sampling
+from completion.models.files import CorruptModel, read_json
 
 DEFAULT_MAX_TOKENS = 1024
 # About what a template wraps around each message.
@@ -67,3 +71,27 @@ class Chat:
         async with aclosing(self.model.generate(generation)) as pieces:
             async for piece in pieces:
                 yield piece
+
+
+class _GenerationConfig(Struct):
+    do_sample: bool = False
+    temperature: Annotated[float, Meta(ge=0)] = 1.0
+    top_p: Annotated[float, Meta(ge=0, le=1)] = 1.0
+    top_k: int = 0
+    repetition_penalty: Annotated[float, Meta(gt=0)] = 1.0
+
+
+def own_sampling(folder: Path) -> Sampling:
+    """Greedy, unless `generation_config.json` says otherwise."""
+    path = folder / "generation_config.json"
+    stated = {k: value for k, value in read_json(path, required=False).items() if value is not None}
+    try:
+        config = msgspec.convert(stated, _GenerationConfig)
+    except msgspec.ValidationError as error:
+        raise CorruptModel(path, error) from error
+    return Sampling(
+        temperature=config.temperature if config.do_sample else 0.0,
+        top_p=config.top_p,
+        top_k=max(config.top_k, 0),
+        repetition_penalty=config.repetition_penalty,
+    )

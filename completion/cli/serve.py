@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from completion.base.addresses import is_loopback
 from completion.base.home import explaining_disk_errors, home, write_whole
 from completion.base.settings import Settings
+from completion.base.system import is_loopback
 from completion.cli.flags import with_settings
 from completion.cli.running import narrated_service, run
 from completion.cli.terminal import console, keep_log

@@ -8,7 +8,6 @@ from typing import Any, Protocol
 from completion.base import system
 from completion.devices.operators import check_operators
 from completion.devices.report import Finding, Report
-from completion.devices.runtime_faults import import_fault
 from completion.models.architectures.network import Network
 from completion.models.variant import Variant
 
@@ -141,3 +140,17 @@ def _installed_runtimes() -> list[str]:
     for name in (f"onnxruntime{flavour}" for flavour in _RUNTIME_WHEELS):
         found += [f"{name} {each.version}" for each in metadata.distributions(name=name)][:1]
     return found
+
+
+def import_fault(error: Exception) -> Finding:
+    """Explains why ONNX Runtime cannot be imported, and what to do."""
+    cause = f"ONNX Runtime does not load ({str(error).strip().rstrip('.')})."
+    # Python's own words on Windows, in any language, for a library that is absent or too old.
+    # The wheel holds all that it needs but the C++ runtime, which the other wheels do bring.
+    if "DLL load failed" in str(error):
+        fix = (
+            "Install or update the Microsoft Visual C++ Redistributable, from "
+            "https://learn.microsoft.com/cpp/windows/latest-supported-vc-redist"
+        )
+        return Finding("no-visual-cpp", cause, f"{fix} (x64, or ARM64 on an Arm PC).")
+    return Finding("broken-runtime", cause, "Reinstall Midline.")

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from completion.base.errors import MidlineError
-from completion.chat.chat import ChatRequest
-from completion.chat.sampling import own_sampling
+from completion.chat.chat import ChatRequest, own_sampling
 from completion.engine.model import Message
 from completion.engine.protocol import Sampling
 from completion.engine.worker.decoding.sampling import Sampler

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from completion.api.lsp.outbox import Outbox
+from completion.api.lsp.queues import Outbox
 from completion.base import limits
 from tests.support.lsp import INLINE, over_socket, place
 from tests.support.running import bearer, wait_for

@@ -23,8 +23,8 @@ from websockets.sync.client import ClientConnection, connect
 from completion.api.bridge.replay import REPLAY_ID, Json, Session
 from completion.api.bridge.stdio import Editor, fields_of
 from completion.base import limits, system
-from completion.base.addresses import is_loopback
 from completion.base.errors import MidlineError
+from completion.base.system import is_loopback
 
 if TYPE_CHECKING:
     from completion.api.bridge.ignored_files import IgnoredFiles

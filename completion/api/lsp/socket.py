@@ -16,11 +16,10 @@ from completion.api.lsp.actions import add_code_actions
 from completion.api.lsp.assist import Assistance
 from completion.api.lsp.completion import InlineCompletions
 from completion.api.lsp.completion_list import add_completion_list
-from completion.api.lsp.inbox import Inbox
 from completion.api.lsp.next_edit import NextEdits
-from completion.api.lsp.outbox import Outbox
 from completion.api.lsp.progress import ProgressReporter
 from completion.api.lsp.protocol import STATUS_METHOD, Server
+from completion.api.lsp.queues import Inbox, Outbox
 from completion.api.request_log import note_request, request_id
 from completion.service.service import Service
 from completion.workspace.document import Edit

@@ -10,9 +10,9 @@ from urllib.parse import unquote, urlsplit
 
 import httpx2
 
-from completion.base.addresses import is_loopback
 from completion.base.background import in_thread
 from completion.base.errors import BadRequest, MidlineError, UpstreamFailed
+from completion.base.system import is_loopback
 from completion.base.text import well_formed
 
 Json = dict[str, Any]

@@ -4,7 +4,7 @@ from onnx import TensorProto
 
 from completion.models.architectures.network import Attention, Experts, Norm, Recurrence
 from completion.models.export.decoder import Decoder
-from completion.models.export.experts import consult
+from completion.models.export.matrices import consult
 from completion.models.export.recurrence import recur
 
 

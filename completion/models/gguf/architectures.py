@@ -125,3 +125,13 @@ def starcoder2(header: Header) -> Config:
         # The converter drops the window that every published size was trained with.
         "sliding_window": header.setting("attention.sliding_window", 4096),
     }
+
+
+def gemma_tensor(header: Header, name: str) -> Tensor:
+    found = by_usual_name(header, name)
+    return less_one(found) if name.endswith("norm.weight") else found
+
+
+def less_one(norm: Tensor) -> Tensor:
+    """llama.cpp's converter has added the one that the checkpoint leaves out."""
+    return replace(norm, restore=lambda values: values - 1)

@@ -8,8 +8,8 @@ import math
 import mmap
 import re
 import struct
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, GGUFValueType
 from completion.base.errors import MidlineError
 from completion.base.units import MIB, show_size
 from completion.models.architectures import INSTEAD
+from completion.models.gguf.names import PART
 from completion.models.weights.tensors import Tensor
 
 # Several times the largest published vocabulary.
@@ -236,3 +237,30 @@ def _check_signature(reader: _Reader) -> None:
         raise Unusable(path, "it is big-endian", "Download the usual, little-endian copy.")
     if version not in (2, 3):
         raise Unusable(path, f"it is GGUF version {version}, and Midline reads 2 and 3")
+
+
+def read_whole(path: Path, read: Callable[[Path], Header] = read_header) -> Header:
+    """The first part's metadata, with the tensors of all parts."""
+    first = read(path)
+    count = first.values.get("split.count", 0)
+    if type(count) is not int or count < 2:
+        return first
+    if first.values.get("split.no") != 0:
+        name = PART.sub(r"-00001-of-\2.gguf", path.name)
+        raise Unusable(path, "it is a later part of a split model", f"Name the first, {name}.")
+    if not PART.search(path.name):
+        fix = f"Their names must end like -00001-of-{count:05}.gguf."
+        raise Unusable(path, f"it is one of {count} parts, and the others cannot be found", fix)
+    tensors = dict(first.tensors)
+    for index in range(1, count):
+        other = path.with_name(PART.sub(f"-{index + 1:05}-of-{count:05}.gguf", path.name))
+        try:
+            part = read(other)
+        except Unusable as error:
+            raise Damaged(path, f"in part {index + 1} of {count}, {error.cause}") from error
+        if part.values.get("split.no") != index:
+            raise Damaged(path, f"{other.name} is not its part {index + 1}")
+        tensors |= part.tensors
+    if len(tensors) != first.values.get("split.tensors.count", len(tensors)):
+        raise Damaged(path, "its parts do not belong together")
+    return replace(first, tensors=tensors)

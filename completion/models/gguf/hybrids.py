@@ -7,8 +7,7 @@ import numpy as np
 
 from completion.models.architectures.network import Config
 from completion.models.gguf import mixtures
-from completion.models.gguf.architectures import unpermuted
-from completion.models.gguf.gemma import less_one
+from completion.models.gguf.architectures import less_one, unpermuted
 from completion.models.gguf.header import Header
 from completion.models.weights.quantize import Array
 from completion.models.weights.tensors import Tensor

@@ -13,15 +13,14 @@ import numpy as np
 from completion.base.roles import Role
 from completion.models.architectures import INSTEAD, network_of
 from completion.models.architectures.network import Config, Network
-from completion.models.gguf import architectures, gemma, hybrids, mixtures, vocabulary
+from completion.models.gguf import architectures, hybrids, mixtures, vocabulary
 from completion.models.gguf.architectures import Architecture
-from completion.models.gguf.header import Damaged, Header, Unusable
-from completion.models.gguf.parts import read_whole
+from completion.models.gguf.header import Damaged, Header, Unusable, read_whole
 from completion.models.weights.quantize import Array
 from completion.models.weights.tensors import Tensor
 
 ARCHITECTURES = {
-    "gemma": Architecture(architectures.common_config, gemma.tensor),
+    "gemma": Architecture(architectures.common_config, architectures.gemma_tensor),
     "granite": Architecture(hybrids.granite, hybrids.granite_tensor),
     "granitehybrid": Architecture(hybrids.granite, hybrids.granite_tensor),
     "llama": Architecture(architectures.llama, architectures.unpermuted),

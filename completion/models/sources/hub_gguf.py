@@ -5,9 +5,8 @@ from pathlib import Path, PurePosixPath
 from completion.base.background import Progress
 from completion.base.units import MIB
 from completion.models.gguf import folder, names
-from completion.models.gguf.header import CutShort, Header, parse_header
+from completion.models.gguf.header import CutShort, Header, parse_header, read_whole
 from completion.models.gguf.model import model_of
-from completion.models.gguf.parts import read_whole
 from completion.models.sources import download, hub
 
 # For a repository that is named alone, in this order.

@@ -25,9 +25,8 @@ def listed_models() -> list[Listed]:
 
 def _listed(found: Found) -> Listed:
     # Imported here, as empty stores have no use for the gguf package.
-    from completion.models.gguf.header import Unusable
+    from completion.models.gguf.header import Unusable, read_whole
     from completion.models.gguf.model import model_of, quantisation, role_of
-    from completion.models.gguf.parts import read_whole
 
     listed = Listed(found)
     with contextlib.suppress(OSError):

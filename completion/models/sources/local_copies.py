@@ -43,7 +43,7 @@ def family_of(title: str) -> str:
 
 
 def _is_whole(found: Found) -> bool:
-    from completion.models.gguf.parts import read_whole
+    from completion.models.gguf.header import read_whole
 
     try:
         read_whole(found.path)

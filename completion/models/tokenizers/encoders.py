@@ -26,6 +26,9 @@ _PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 _SHIFTED = [byte for byte in range(256) if byte not in _PRINTABLE]
 _TO_LATIN1 = {256 + index: byte for index, byte in enumerate(_SHIFTED)}
 _FROM_LATIN1 = {byte: letter for letter, byte in _TO_LATIN1.items()}
+_LOOKS_LIKE_MARKER = re.compile(r"▁?(<\S+>|\[\S+\])")
+# CodeLlama lists these among its ordinary words, with merges that lead to them.
+_AMONG_THE_WORDS = ("▁<PRE>", "▁<SUF>", "▁<MID>", "▁<EOT>")
 
 
 def steps(component: Spec | None) -> list[Spec]:
@@ -148,3 +151,20 @@ def _ids_are_ranks(spec: Spec) -> bool:
         len(spelling) == 1 or token in reachable for spelling, token in model["vocab"].items()
     )
     return bool(all_reachable) and all(before <= after for before, after in pairwise(ids))
+
+
+def markers_of(spec: Spec) -> dict[str, int]:
+    vocabulary = spec["model"]["vocab"]
+    markers = {each: vocabulary[each] for each in _AMONG_THE_WORDS if each in vocabulary}
+    for token in spec.get("added_tokens", []):
+        if token.get("special") or _LOOKS_LIKE_MARKER.fullmatch(token["content"]):
+            markers[token["content"]] = token["id"]
+    return markers
+
+
+def without_merges_into(markers: dict[str, int], spec: Spec) -> Spec:
+    def result(merge: str | list[str]) -> str:
+        return merge.replace(" ", "", 1) if isinstance(merge, str) else "".join(merge)
+
+    merges = [merge for merge in spec["model"]["merges"] if result(merge) not in markers]
+    return spec | {"model": spec["model"] | {"merges": merges}}

@@ -12,7 +12,7 @@ from typing import Any
 from completion.base.text import well_formed
 from completion.models.files import CorruptModel, read_json
 from completion.models.tokenizers import encoders
-from completion.models.tokenizers.markers import markers_of, without_merges_into
+from completion.models.tokenizers.encoders import markers_of, without_merges_into
 
 # Longer texts are not remembered, which bounds the cache.
 _CACHED_CHARS = 20_000
