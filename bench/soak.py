@@ -24,7 +24,7 @@ from completion.models.sources.download import download_model
 _PATIENCE, _SECONDS_BETWEEN_KILLS, _IDLE_SECONDS = 120, 130, 10
 _DROP_CHANCE, _DEAF_CHANCE, _DEAF_SECONDS = 0.15, 0.15, 8
 _CANCELLED, _FAILED = -32800, -32803
-_MOST_GROWTH, _MOST_IDLE_LOAD = 1.1, 0.005
+_MAX_GROWTH, _MAX_IDLE_LOAD = 1.1, 0.005
 _MB = 1e6
 
 
@@ -185,13 +185,13 @@ async def soak(server: Served, options: argparse.Namespace) -> list[str]:
         sizes = [sample[at] / _MB for sample in run.memory]
         second, last = median(sizes[quarter : 2 * quarter]), median(sizes[-quarter:])
         print(f"{name}: {second:.0f} MB in the second quarter, {last:.0f} MB in the last")
-        if last > _MOST_GROWTH * second:
+        if last > _MAX_GROWTH * second:
             faults.append("memory grew")
     faults += [f"{name} leaked" for name in after if after[name] > before[name]]
     checks = {
         "a slot leaked": n_slots < options.parallelism,
         "no key was answered": not run.outcomes["keys answered"],
-        "it stayed busy": load > _MOST_IDLE_LOAD,
+        "it stayed busy": load > _MAX_IDLE_LOAD,
         "it logged a traceback": "Traceback" in server.log.read_text(),
     }
     return faults + [fault for fault, is_found in checks.items() if is_found]

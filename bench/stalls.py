@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 from bench.next_edit.editor import Editor
-from completion.api.bridge.replay import Json, Session
+from completion.api.bridge.replay import Json, ReplayLog
 from completion.api.lsp.protocol import Server
 from completion.workspace.document import Document, Edit
 from completion.workspace.visibility import Visibility
@@ -101,7 +101,7 @@ async def server_seconds(order: str, piece: str, n_edits: int) -> float:
 
 
 async def bridge_seconds(order: str, piece: str, n_edits: int) -> float:
-    session = Session()
+    session = ReplayLog()
     item = {"uri": _URI, "languageId": "python", "version": 1, "text": piece * n_edits}
     session.editor_said({"method": "textDocument/didOpen", "params": {"textDocument": item}})
     message = did_change(order, piece, n_edits)

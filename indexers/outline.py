@@ -79,7 +79,7 @@ class _Match:
 def outline_of(path: str, text: str, language: Language | None) -> Outline:
     if language is None:
         return Outline(module="")
-    return _Reader(path, text.encode(errors="replace"), language).read()
+    return _OutlineBuilder(path, text.encode(errors="replace"), language).read()
 
 
 def module_of(path: str, language: Language) -> str:
@@ -91,7 +91,7 @@ def module_of(path: str, language: Language) -> str:
     return posixpath.join(folder, stem)
 
 
-class _Reader:
+class _OutlineBuilder:
     def __init__(self, path: str, source: bytes, language: Language) -> None:
         self._path = path
         self._source = source

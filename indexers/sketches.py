@@ -13,7 +13,7 @@ _DEEPEST = 4
 _SHORT_CHARS = 24
 _MAX_PARTS = 400
 _LISTS = ("array", "list", "tuple", "set")
-_ITEMS_OF_A_LIST = 3
+_MAX_LIST_ITEMS = 3
 _TEXTS = ("string", "template_string", "concatenated_string")
 _BODIES = ("statement_block", "class_body", "jsx_element", "jsx_self_closing_element")
 _WRAPPERS = ("parenthesized_expression", "as_expression", "satisfies_expression")
@@ -76,7 +76,7 @@ class _Sketch:
         for index, child in enumerate(children):
             if index and child.start_byte > children[index - 1].end_byte:
                 text += " "
-            is_cut = node.type in _LISTS and index > 2 * _ITEMS_OF_A_LIST and child.is_named
+            is_cut = node.type in _LISTS and index > 2 * _MAX_LIST_ITEMS and child.is_named
             if is_cut or len(text) > 2 * _MAX_CHARS:
                 return f"{text}...{children[-1].type if is_bracketed else ''}"
             text += self.of(child, depth)

@@ -25,7 +25,7 @@ _EXPECTED = {
 # Of the candidates that the present gate thinks hopeless, one in so many is kept.
 _HOPELESS, _THINNING = 0.01, 10
 _RIDGE = 1.0
-_RIDGE_OF_A_KIND = 6.0
+_RIDGE_PER_KIND = 6.0
 
 
 class Row(NamedTuple):
@@ -78,7 +78,7 @@ def fitted(samples: Samples) -> dict[str, float]:
         n_alike[row.group] += row.n_stood_for
     shares = np.array([row.n_stood_for * n_alike[row.group] ** -0.5 for row in samples.rows])
     expected = np.array([_EXPECTED.get(name, 0.0) for name in names])
-    ridge = np.array([_RIDGE_OF_A_KIND if "." in name else _RIDGE for name in names])
+    ridge = np.array([_RIDGE_PER_KIND if "." in name else _RIDGE for name in names])
     weights = np.zeros(len(names))
     for _ in range(11):
         chances = 1 / (1 + np.exp(-(rows @ weights.astype(np.float32)).astype(float)))

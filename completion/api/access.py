@@ -15,7 +15,7 @@ from completion.base.home import home
 from completion.base.settings import Settings
 from completion.base.system import is_loopback
 from completion.engine.model import LOCAL_USER
-from completion.store.tokens import Token, Tokens
+from completion.store.tokens import AccessToken, Tokens
 
 Result = TypeVar("Result")
 Headers = dict[bytes, bytes]
@@ -29,7 +29,7 @@ _HOW_TO_GET_ONE = "`midline token create NAME` on the server makes one."
 class Caller:
     # Whether it is the server's own account on this machine, whose paths are read and indexed.
     local: bool
-    token: Token | None = None
+    token: AccessToken | None = None
 
     @property
     def user(self) -> str:

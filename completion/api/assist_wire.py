@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from completion.api.access import Caller
-from completion.chat.assistant import Answer, Edit, Event
+from completion.chat.assistant import Answer, Event, Rewritten
 from completion.chat.briefing import Briefing
 from completion.chat.focus import Focus
 from completion.engine.model import Message
@@ -94,7 +94,7 @@ def _context(briefing: Briefing) -> Json:
     return told | ({"selection": briefing.selection} if briefing.selection else {})
 
 
-def _result(made: Answer | Edit, document: Document | None) -> Json:
+def _result(made: Answer | Rewritten, document: Document | None) -> Json:
     if isinstance(made, Answer):
         return {"text": made.text, "finishReason": "stop" if made.is_complete else "length"}
     assert document, "an edit is always made to a document"

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from completion.workspace.document import Document, Update
+from completion.workspace.document import Document, DocumentUpdate
 
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -19,21 +19,21 @@ class _Range(msgspec.Struct):
     end: _Position
 
 
-class _Change(msgspec.Struct):
+class _ContentChange(msgspec.Struct):
     text: str
     range: _Range | None = None
 
 
-class _DocumentId(msgspec.Struct):
+class _VersionedDocument(msgspec.Struct):
     uri: str
     version: int
 
 
 class DidChange(msgspec.Struct, rename="camel"):
-    text_document: _DocumentId
-    content_changes: list[_Change]
+    text_document: _VersionedDocument
+    content_changes: list[_ContentChange]
 
-    def update_of(self, document: Document) -> Update:
+    def update_of(self, document: Document) -> DocumentUpdate:
         return document.prepare((each.range, each.text) for each in self.content_changes)
 
 

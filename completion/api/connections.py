@@ -13,7 +13,7 @@ from completion.api.access import Access, Caller
 from completion.base import limits
 from completion.base.background import Tasks
 from completion.base.errors import MidlineError, TooBusy
-from completion.store.tokens import Token
+from completion.store.tokens import AccessToken
 
 # `midline token revoke` is another process, so the store is read while a token is in use.
 _RECHECK_SECONDS = 1.0
@@ -26,7 +26,7 @@ class Connections:
         self._by_user: Counter[str] = Counter()
         # The requests that each user has left, and when that was so, until they have all again.
         self._allowances: TTLCache[str, tuple[float, float]] = TTLCache(
-            math.inf, limits.BURST / limits.REQUESTS_A_SECOND
+            math.inf, limits.BURST / limits.REQUESTS_PER_SECOND
         )
         # How to describe each connected editor.
         self.editors: list[Callable[[], dict[str, object]]] = []
@@ -39,17 +39,19 @@ class Connections:
     def count_request(self, user: str) -> None:
         now = time.monotonic()
         left, then = self._allowances.get(user, (limits.BURST, now))
-        left = min(limits.BURST, left + (now - then) * limits.REQUESTS_A_SECOND)
+        left = min(limits.BURST, left + (now - then) * limits.REQUESTS_PER_SECOND)
         if left < 1:
-            raise TooBusy(f"You sent over {limits.REQUESTS_A_SECOND} requests a second. Slow down.")
+            raise TooBusy(
+                f"You sent over {limits.REQUESTS_PER_SECOND} requests a second. Slow down."
+            )
         self._allowances[user] = left - 1, now
 
     @contextmanager
     def opened(self, caller: Caller) -> Iterator[asyncio.Future[None]]:
         """Gives a future that completes if the caller's token is revoked meanwhile."""
         self.count_request(caller.user)
-        if self._by_user[caller.user] >= limits.CONNECTIONS_A_USER:
-            raise TooBusy(f"You have {limits.CONNECTIONS_A_USER} connections open. Close some.")
+        if self._by_user[caller.user] >= limits.CONNECTIONS_PER_USER:
+            raise TooBusy(f"You have {limits.CONNECTIONS_PER_USER} connections open. Close some.")
         if len(self._open) >= limits.CONNECTIONS:
             raise TooBusy(f"The server has {limits.CONNECTIONS} connections. Try again shortly.")
         revoked = asyncio.get_running_loop().create_future()
@@ -72,7 +74,7 @@ class Connections:
                     revoked.set_result(None)
             await asyncio.sleep(_RECHECK_SECONDS)
 
-    async def _revoked_among(self, in_use: set[Token]) -> set[Token]:
+    async def _revoked_among(self, in_use: set[AccessToken]) -> set[AccessToken]:
         try:
             return await self._access.read_tokens(lambda tokens: tokens.revoked_among(in_use))
         except MidlineError:

@@ -15,7 +15,7 @@ import uvicorn
 from completion.api.access import PEER_KEY, Access, Peer
 from completion.api.app import make_app
 from completion.api.connections import Connections
-from completion.api.gate import Gate
+from completion.api.guard import Guard
 from completion.api.request_log import log_requests
 from completion.base import limits, system
 from completion.base.errors import MidlineError
@@ -120,10 +120,10 @@ async def serve(
     """Answers health at once and the rest when loaded. Ends on cancellation or --exit-after."""
     leaving = asyncio.Event()
     idle_exit = _IdleExit(service.settings.exit_after, leaving.set)
-    gate = Gate(make_app(service, Connections(access)), access, idle_exit.count)
+    guard = Guard(make_app(service, Connections(access)), access, idle_exit.count)
     log_requests({"on": True, "off": False}.get(service.settings.log_requests, access.is_shared))
     config = uvicorn.Config(
-        gate,
+        guard,
         interface="asgi3",
         lifespan="off",
         log_config=None,

@@ -10,9 +10,9 @@ PENDING_REQUESTS = 64
 UNREAD_BYTES = 16 << 20
 # WebSockets and HTTP requests under way.
 CONNECTIONS = 800
-CONNECTIONS_A_USER = 128
+CONNECTIONS_PER_USER = 128
 # Generations that are running or waiting, for each model.
 QUEUE = 256
-QUEUE_A_USER = 64
-REQUESTS_A_SECOND = 100
+QUEUE_PER_USER = 64
+REQUESTS_PER_SECOND = 100
 BURST = 1000

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from completion.base.home import home, make_private
 
-_MOST_BYTES = 2 << 20
+_MAX_BYTES = 2 << 20
 _N_OLDER = 3
 
 
@@ -36,7 +36,7 @@ class LogFile(RotatingFileHandler):
         log_path().touch(0o600)
         for path in home().glob(f"{log_path().name}*"):
             make_private(path)
-        super().__init__(log_path(), "a", _MOST_BYTES, _N_OLDER, encoding="utf-8", errors="replace")
+        super().__init__(log_path(), "a", _MAX_BYTES, _N_OLDER, encoding="utf-8", errors="replace")
         self.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
 
     def rotate(self, source: str, dest: str) -> None:

@@ -23,7 +23,7 @@ _ANSWERING = "You are a programming assistant. Answer briefly, in Markdown."
 _EDITING = "You edit code. Reply with only the new code, in one code block."
 # What an edit may add, beyond twice the selection.
 _GROWTH_TOKENS = 512
-_LEAST_GROWTH_TOKENS = 32
+_MIN_GROWTH_TOKENS = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +34,7 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
-class Edit:
+class Rewritten:
     """`text` replaces the characters from `start` to `end`, which are whole lines."""
 
     briefing: Briefing
@@ -43,7 +43,7 @@ class Edit:
     text: str
 
 
-Event = Briefing | str | Answer | Edit
+Event = Briefing | str | Answer | Rewritten
 
 
 class Assistant:
@@ -116,7 +116,7 @@ class Assistant:
         text = rewritten(said, focus, instruction).replace("\n", focus.line_ending)
         if adds_mask(text, original + instruction):
             raise BadRequest("The model wrote a mask in place of a credential. Edit this by hand.")
-        yield Edit(briefing, focus.start, focus.end, text)
+        yield Rewritten(briefing, focus.start, focus.end, text)
 
     async def commit_message(self, diff: str, repository: Focus) -> CommitMessage:
         return await commit_message(self._chat, self._visibility, diff, repository)
@@ -140,7 +140,7 @@ class Assistant:
         size = model.count(code)
         room = model.context_size - model.count(opening) - 1
         spare = room - self._chat.size([Message("system", _EDITING), *asked])
-        if spare < size + _LEAST_GROWTH_TOKENS:
+        if spare < size + _MIN_GROWTH_TOKENS:
             raise BadRequest(
                 f"The selection ({size} tokens) and its rewrite do not fit the chat model. "
                 "Select less, or start Midline with a larger --context-size."

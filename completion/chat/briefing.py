@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from completion.base.errors import BadRequest
 from completion.base.text import well_formed
-from completion.chat.chat import TOKENS_A_TURN, Chat
+from completion.chat.chat import TOKENS_PER_TURN, Chat
 from completion.chat.focus import Focus
 from completion.chat.material import Material, gather
 from completion.chat.mentions import Mentioned, look_up, names_in
@@ -55,12 +55,16 @@ def brief(
             "Shorten it, or start Midline with a larger --context-size."
         )
     # The history may claim up to half, and gets whatever the material leaves.
-    wanted = sum(count(each.content) + TOKENS_A_TURN for each in _latest(history, spare, chat))
+    wanted = sum(count(each.content) + TOKENS_PER_TURN for each in _latest(history, spare, chat))
     budget = spare - min(wanted, spare // 2)
     mentioned, notes = _mentions(conversation, focus, visibility) if quote_selection else ([], [])
     while True:
         material = gather(
-            *(focus, question.content, budget, count, visibility),
+            focus,
+            question.content,
+            budget,
+            count,
+            visibility,
             quote_selection=quote_selection,
             mentioned=mentioned,
         )
@@ -99,7 +103,7 @@ def _latest(history: Sequence[Message], budget: int, chat: Chat) -> Sequence[Mes
     """The most recent messages that fit, starting with one of the user's."""
     start = len(history)
     for index in reversed(range(len(history))):
-        if (budget := budget - chat.model.count(history[index].content) - TOKENS_A_TURN) < 0:
+        if (budget := budget - chat.model.count(history[index].content) - TOKENS_PER_TURN) < 0:
             break
         if history[index].role == "user":
             start = index

@@ -16,7 +16,7 @@ from completion.models.files import CorruptModel, read_json
 
 DEFAULT_MAX_TOKENS = 1024
 # About what a template wraps around each message.
-TOKENS_A_TURN = 8
+TOKENS_PER_TURN = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +49,7 @@ class Chat:
         """The tokens in the prompt for these messages, once `template` has been awaited."""
         if self._template and self.model.tokenizer:
             return len(self.model.tokenizer.encode_prompt(self._template.render(messages)))
-        return sum(self.model.count(each.content) + TOKENS_A_TURN for each in messages)
+        return sum(self.model.count(each.content) + TOKENS_PER_TURN for each in messages)
 
     async def stream(self, request: ChatRequest) -> AsyncGenerator[Piece]:
         template = await self.template()

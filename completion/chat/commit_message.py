@@ -24,10 +24,10 @@ _TASK = (
     "imperative and under 70 characters. Reply with only the message."
 )
 _OPENING = 'Commit message: "'
-_MOST_TOKENS = 160
+_MAX_TOKENS = 160
 # Reading more costs more waiting than it helps.
-_MOST_DIFF_TOKENS = 2048
-_MOST_FILES = 100
+_MAX_DIFF_TOKENS = 2048
+_MAX_FILES = 100
 _LEAD_IN = re.compile(r"(?i)\A(?:.*\bcommit message\b[^:\n]*:\**|subject:)\s*")
 _GENERATED = re.compile(r"(?:[.-]lock(?:\.\w+)?|\.sum|\.min\.\w+)\Z")
 
@@ -46,16 +46,16 @@ async def commit_message(
         raise BadRequest("Nothing is staged. Stage the changes with `git add` first.")
     changes, notes = await _visible_changes(with_lf(well_formed(diff)), visibility, repository)
     has_template = await chat.template() is not None
-    spare = chat.model.context_size - chat.size(_prompt("")) - _MOST_TOKENS - 32
+    spare = chat.model.context_size - chat.size(_prompt("")) - _MAX_TOKENS - 32
     shown, is_whole = await in_thread(
-        lambda: _fitting(changes, min(spare, _MOST_DIFF_TOKENS), chat.model.count)
+        lambda: _fitting(changes, min(spare, _MAX_DIFF_TOKENS), chat.model.count)
     )
     if not is_whole:
         notes.append("The diff is long, so the model read only the start of each file's changes.")
     # Beginning the answer for the model keeps it from describing the diff instead.
     opening, stop = (_OPENING, ('"\n',)) if has_template else ("", ())
     request = ChatRequest(
-        _prompt(shown), _MOST_TOKENS, asdict(Sampling()), stop, repository.user, opening
+        _prompt(shown), _MAX_TOKENS, asdict(Sampling()), stop, repository.user, opening
     )
     async with aclosing(chat.stream(request)) as stream:
         pieces = [piece async for piece in stream]
@@ -70,7 +70,7 @@ async def _visible_changes(
 ) -> tuple[list[str], list[str]]:
     changes, notes = [], []
     sections = sections_of(diff)
-    for section in sections[:_MOST_FILES]:
+    for section in sections[:_MAX_FILES]:
         head, marker, body = section.partition("\n@@")
         paths = paths_in(section)
         # A key's lines are known by their own form, without the diff's signs.
@@ -85,8 +85,8 @@ async def _visible_changes(
             head = re.sub(r"(?m)^(?:index|---|\+\+\+) .*\n?", "", head).rstrip()
             is_generated = any(map(_GENERATED.search, paths))
             changes.append(masked(head if is_generated else head + marker + body))
-    if len(sections) > _MOST_FILES:
-        notes.append(f"Only the first {_MOST_FILES} files were read.")
+    if len(sections) > _MAX_FILES:
+        notes.append(f"Only the first {_MAX_FILES} files were read.")
     if not changes:
         raise BadRequest(f"{notes[0]} Write this message by hand.")
     return changes, notes

@@ -5,7 +5,7 @@ from collections import Counter
 
 _OPENING = re.compile(r"^([ \t]*)(`{3,})[^`\n]*\n", re.MULTILINE)
 _FENCE = re.compile(r"^([ \t]*)(`{3,})[ \t]*([^`\n]*)$", re.MULTILINE)
-_MOST_READINGS = 8
+_MAX_READINGS = 8
 
 
 def fence_for(code: str) -> str:
@@ -28,7 +28,7 @@ def code_in(answer: str, original: str = "") -> str:
     if _FENCE.search(original):
         # A fence in it may then be the text's own, the first included.
         ends = [at for at, line in enumerate(lines) if _FENCE.fullmatch(line)]
-        readings += ["\n".join(lines[:end]) for end in ends[-_MOST_READINGS:]] + [answer]
+        readings += ["\n".join(lines[:end]) for end in ends[-_MAX_READINGS:]] + [answer]
     return max(readings, key=lambda reading: _likeness(reading, original))
 
 

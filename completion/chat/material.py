@@ -12,10 +12,10 @@ from indexers.files.locations import name_of
 
 Count = Callable[[str], int]
 # Beyond the selection, more than this costs more waiting than it helps.
-_MOST_BACKGROUND_TOKENS = 2048
+_MAX_BACKGROUND_TOKENS = 2048
 _HEADING_TOKENS = 32
 # Spares the tokenizer a minified line.
-_MOST_CHARS_A_TOKEN = 16
+_MAX_CHARS_PER_TOKEN = 16
 
 
 @dataclass(slots=True)
@@ -58,7 +58,7 @@ def gather(
             n_lines = len(quoted.splitlines())
             material.notes.append(f"Only the first {n_lines} lines of the selection fit.")
     budget -= _add_mentioned(material, mentioned, budget, count)
-    budget = min(budget, _MOST_BACKGROUND_TOKENS)
+    budget = min(budget, _MAX_BACKGROUND_TOKENS)
 
     above, lines, below = focus.whole_lines().parts
     window, is_whole = _window(above, lines, below, budget // 2 - _HEADING_TOKENS, count)
@@ -124,7 +124,7 @@ def _window(above: str, lines: str, below: str, budget: int, count: Count) -> tu
 def lines_within(lines: Iterable[str], budget: int, count: Count) -> list[str]:
     kept = []
     for line in lines:
-        if len(line) > budget * _MOST_CHARS_A_TOKEN or (budget := budget - count(line) - 1) < 0:
+        if len(line) > budget * _MAX_CHARS_PER_TOKEN or (budget := budget - count(line) - 1) < 0:
             break
         kept.append(line)
     return kept

@@ -8,9 +8,9 @@ from indexers.retrieval.search import Search
 
 _MENTION = re.compile(r'(?<![\w@`])@(?:"([^"\n]{1,200})"|([\w./\\$+-]{0,200}\w))')
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_MOST_MENTIONS = 8
-_MOST_ALIKE = 2
-_MOST_LINES = 200
+_MAX_MENTIONS = 8
+_MAX_ALIKE = 2
+_MAX_LINES = 200
 
 
 class Mentioned(NamedTuple):
@@ -23,7 +23,7 @@ def names_in(questions: Sequence[str]) -> list[str]:
     """Those of the latest question first. In a code block, `@` is the code's own."""
     texts = [_CODE.sub("", question) for question in reversed(questions)]
     names = [quoted or bare for text in texts for quoted, bare in _MENTION.findall(text)]
-    return list(dict.fromkeys(names))[:_MOST_MENTIONS]
+    return list(dict.fromkeys(names))[:_MAX_MENTIONS]
 
 
 def look_up(name: str, search: Search, own_text: str) -> list[Mentioned]:
@@ -31,7 +31,7 @@ def look_up(name: str, search: Search, own_text: str) -> list[Mentioned]:
         return own_text if path == search.own_path else search.text_of(path)
 
     ending = name.replace("\\", "/").removeprefix("./")
-    if paths := search.paths_ending(ending)[:_MOST_ALIKE]:
+    if paths := search.paths_ending(ending)[:_MAX_ALIKE]:
         return [Mentioned(path, f"The file {path}:", text_of(path)) for path in paths]
     owner, _, symbol = name.rpartition(".")
     found = [
@@ -42,13 +42,13 @@ def look_up(name: str, search: Search, own_text: str) -> list[Mentioned]:
     found.sort(key=lambda each: bool(each.owner))
     return [
         Mentioned(each.path, f"{name}, in {each.path}:", _block_at(text_of(each.path), each.line))
-        for each in found[:_MOST_ALIKE]
+        for each in found[:_MAX_ALIKE]
     ]
 
 
 def _block_at(text: str, number: int) -> str:
     """That line, and all that is indented under it or closes it."""
-    first, *rest = text.split("\n")[number : number + _MOST_LINES] or [""]
+    first, *rest = text.split("\n")[number : number + _MAX_LINES] or [""]
     depth = len(first) - len(first.lstrip())
     lines = [first]
     for line in rest:

@@ -17,7 +17,7 @@ _SENTENCE = re.compile(r"[^\W\da-z_][^=;{}<>]{11,}[.!?:。]")
 _PROSE_FILE = re.compile(
     r"(?i)^(?:markdown|plaintext|text|restructuredtext|latex|tex)$|\.(?:md|mdx|rst|txt|tex|adoc)$"
 )
-_MOST_ECHOED = 60
+_MAX_ECHOED = 60
 _TRIVIAL_CHARS = 5
 
 
@@ -82,7 +82,7 @@ def _without_echoes(code: str, above: str, original: str, below: str) -> str:
 def _n_echoed(lines: list[str], before: list[str], own: list[str], margin: int) -> int:
     """How many of the first `lines` are the last of `before`."""
     filled = [at for at, line in enumerate(lines) if line.strip()]
-    outside = [line for line in before[-_MOST_ECHOED:] if line.strip()]
+    outside = [line for line in before[-_MAX_ECHOED:] if line.strip()]
     selected = [line.strip() for line in own if line.strip()]
     for count in range(min(len(filled) - 1, len(outside)), 0, -1):
         echo = [lines[at] for at in filled[:count]]

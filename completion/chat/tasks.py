@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 EXPLAIN = "Explain what the selected code does."
 DOCUMENT = "Add documentation comments in the language's usual style. Change nothing else."
-_MOST_PROBLEMS = 5
-_MOST_CHARS = 300
+_MAX_PROBLEMS = 5
+_MAX_CHARS = 300
 
 
 def fix(problems: Sequence[str]) -> str:
-    listed = [" ".join(problem.split())[:_MOST_CHARS] for problem in problems[:_MOST_PROBLEMS]]
+    listed = [" ".join(problem.split())[:_MAX_CHARS] for problem in problems[:_MAX_PROBLEMS]]
     return "\n- ".join(["Fix these problems:", *listed]) if listed else "Fix any bugs."

@@ -21,7 +21,7 @@ from completion.upkeep.client import Json
 from indexers.files.git import enclosing_work_tree
 from indexers.files.text import decode
 
-_MOST_BYTES = 2 << 20
+_MAX_BYTES = 2 << 20
 _PATIENCE_SECONDS = 3
 
 
@@ -126,9 +126,9 @@ def read_piped(is_expected: bool) -> str:
             style="yellow",
         )
         return ""
-    data = pipe.read(_MOST_BYTES + 1)
-    if len(data) > _MOST_BYTES:
-        raise MidlineError(f"Standard input is over {_MOST_BYTES >> 20} MiB. Send less text.")
+    data = pipe.read(_MAX_BYTES + 1)
+    if len(data) > _MAX_BYTES:
+        raise MidlineError(f"Standard input is over {_MAX_BYTES >> 20} MiB. Send less text.")
     if (text := decode(data)) is None:
         raise MidlineError("Standard input is not text. Pipe in a source file or a log.")
     return text

@@ -16,7 +16,7 @@ _DIFF = (
     *("git", "-c", "core.quotePath=false", "diff", "--cached", "--no-color", "--no-ext-diff"),
     *("--no-textconv", "--src-prefix=a/", "--dst-prefix=b/"),
 )
-_MOST_BYTES = 2 << 20
+_MAX_BYTES = 2 << 20
 
 
 @with_settings(without=NOT_FOR_CHAT)
@@ -48,4 +48,4 @@ def _staged(root: Path) -> str:
         raise MidlineError("Cannot run git. Install it, and put it on the path.") from error
     if done.returncode:
         raise MidlineError(f"git failed: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout[:_MOST_BYTES].decode(errors="replace")
+    return done.stdout[:_MAX_BYTES].decode(errors="replace")

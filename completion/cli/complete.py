@@ -23,7 +23,7 @@ _DECISIVE = (
     *("max_tokens", "context_size", "model_format", "anchor", "steering"),
 )
 # More than any prompt holds, and less than a request may.
-_MOST_CHARS = 1 << 20
+_MAX_CHARS = 1 << 20
 
 
 @with_settings(without=SERVER_ONLY)
@@ -58,7 +58,7 @@ def complete(
             console.print(f"No suggestion: {made['empty_reason']}")
 
     if not private and (server := suitable_server(settings, _DECISIVE, ["completion"])):
-        text = {"prefix": prefix[-_MOST_CHARS:], "suffix": suffix[:_MOST_CHARS]}
+        text = {"prefix": prefix[-_MAX_CHARS:], "suffix": suffix[:_MAX_CHARS]}
         where = {"filepath": str(path), "folders": list(map(str, roots))}
         show(server.ask("/v1/explain", text | where))
         return

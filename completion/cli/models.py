@@ -41,7 +41,10 @@ def models(settings: Settings) -> None:
         table = Table("Name", "Role", "Download", "Licence", "Gated", "Fits", "Here", box=None)
         for entry in CATALOGUE:
             table.add_row(
-                *(entry.name, entry.role, show_size(2e9 * entry.billions), entry.licence),
+                entry.name,
+                entry.role,
+                show_size(2e9 * entry.billions),
+                entry.licence,
                 "yes" if entry.gated else "",
                 rough_fit(entry, device) or "no",
                 "yes" if is_downloaded(entry.repo) else "",

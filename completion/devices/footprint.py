@@ -8,11 +8,11 @@ from completion.base.units import MIB
 from completion.devices import PROVIDERS
 from completion.devices.cuda import slices_matrices
 from completion.devices.operators import missing_operator
-from completion.devices.provider import SNAPSHOTS_A_SLOT
+from completion.devices.provider import SNAPSHOTS_PER_SLOT
 from completion.devices.report import Report
 from completion.models.architectures.network import EXPERT_ROLES, Attention, Layer, Network
 from completion.models.layout import Layout
-from completion.models.sources.catalogue import Entry
+from completion.models.sources.catalogue import CatalogueEntry
 from completion.models.variant import FLOAT_BYTES, Variant
 
 # One program for prefill and one for decoding, each with its own copy of the weights.
@@ -26,7 +26,7 @@ _SLICED_ABOVE = 256 * MIB
 _SLICE_ROWS = 32768
 # Passes of up to 64 tokens, which the canary begins with, then of 128, 256 and 512.
 _TUNED_LENGTHS = 4
-_CUDA_BYTES_A_MIXTURE = 6 * MIB
+_CUDA_BYTES_PER_MIXTURE = 6 * MIB
 _layout = lru_cache(maxsize=64)(Layout)
 
 
@@ -102,13 +102,13 @@ def _tuning_experts(layout: Layout) -> int:
     """CUDA tries its kernels on a dummy layer for each length of pass, and the arena keeps them."""
     mixtures = layout.network.mixtures()
     sizes = [layout.matrix_bytes(each.up) + layout.matrix_bytes(each.down) for each in mixtures]
-    return _TUNED_LENGTHS * max(sizes, default=0) + len(mixtures) * _CUDA_BYTES_A_MIXTURE
+    return _TUNED_LENGTHS * max(sizes, default=0) + len(mixtures) * _CUDA_BYTES_PER_MIXTURE
 
 
 def _n_states(device: str, n_slots: int) -> int:
     """Each slot's snapshots, the empty state, and the two sides of a batch."""
     batched = 2 * n_slots if PROVIDERS[device].binds_at_offsets else 0
-    return SNAPSHOTS_A_SLOT * n_slots + 1 + batched
+    return SNAPSHOTS_PER_SLOT * n_slots + 1 + batched
 
 
 def _weights(layout: Layout, device: str) -> int:
@@ -168,7 +168,7 @@ def _expanded(layout: Layout, device: str, runtime: str) -> int:
     return layer_bytes + head_bytes
 
 
-def rough_fit(entry: Entry, device: Report) -> str | None:
+def rough_fit(entry: CatalogueEntry, device: Report) -> str | None:
     """The precision that `auto` is likely to give a model of this size, without its config."""
     if missing_operator(device, entry.has_experts, entry.is_hybrid):
         return None

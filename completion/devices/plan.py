@@ -23,7 +23,7 @@ from completion.models.variant import Variant
 _CONTEXT_SIZES = (4096, 2048, 1024)
 # About eight places, each with its whole prompt.
 _KEPT_TOKENS = 8192
-_MOST_KEPT_BYTES = 384 * MIB
+_MAX_KEPT_BYTES = 384 * MIB
 _BITS = {"none": None, "int8": 8, "int4": 4}
 
 
@@ -146,7 +146,10 @@ def pinned(model: Placement) -> ModelRequest:
     """A request that only this placement meets."""
     quantize = next(name for name, bits in _BITS.items() if bits == model.variants[0].bits)
     return ModelRequest(
-        *(model.role, [(model.source, model.network)], model.device, quantize),
+        role=model.role,
+        candidates=[(model.source, model.network)],
+        device=model.device,
+        quantize=quantize,
         context_size=model.context_size,
         parallelism=model.parallelism,
         kept_bytes=model.kept_bytes,
@@ -155,7 +158,7 @@ def pinned(model: Placement) -> ModelRequest:
 
 def _with_kept_prompts(model: Placement, needed: int, free: int) -> Placement:
     token_bytes = model.needs.kv_bytes // (model.n_slots * model.context_size)
-    wanted = min(_KEPT_TOKENS * token_bytes, _MOST_KEPT_BYTES)
+    wanted = min(_KEPT_TOKENS * token_bytes, _MAX_KEPT_BYTES)
     return replace(model, kept_bytes=min(wanted, (free - needed) // 4))
 
 

@@ -14,7 +14,7 @@ from completion.models.variant import Variant
 # Each of these installs the `onnxruntime` package, over whichever came before.
 _RUNTIME_WHEELS = ("", "-gpu", "-migraphx", "-rocm", "-directml", "-openvino", "-qnn", "-webgpu")
 # Of a hybrid's recurrent state. Two serve a pass, and the rest are places to rewind to.
-SNAPSHOTS_A_SLOT = 8
+SNAPSHOTS_PER_SLOT = 8
 
 
 class RawMemory(Protocol):

@@ -14,7 +14,7 @@ _FILE = "timings.json"
 _IDENTITY = ("runtime", "plugin", "driver", "nvidia_smi", "driver_cuda", "rocm", "targets")
 _MS_BETWEEN_KEYS = 160
 # Enough for a first word to show.
-_STEPS_A_KEY = 3
+_STEPS_PER_KEY = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,7 @@ class Timing:
 
     @property
     def key_ms(self) -> float:
-        return self.short_pass_ms + _STEPS_A_KEY * self.step_ms
+        return self.short_pass_ms + _STEPS_PER_KEY * self.step_ms
 
     @property
     def keeps_up(self) -> bool:

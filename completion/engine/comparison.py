@@ -24,7 +24,7 @@ _ALIKE = 1.25
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class TimedPlacement:
     placement: Placement
     timing: Timing
 
@@ -37,8 +37,8 @@ class Comparison:
         self._threads = threads
         self._progress = progress
         self._note = note
-        self._entries: list[Entry] = []
-        self._chosen: list[Entry] = []
+        self._entries: list[TimedPlacement] = []
+        self._chosen: list[TimedPlacement] = []
         self._faults: list[tuple[Placement, str]] = []
 
     async def settle(self, request: ModelRequest, any_device: bool) -> ModelRequest:
@@ -80,8 +80,8 @@ class Comparison:
         failed = [_describe(each) | {"chosen": False, "fault": why} for each, why in self._faults]
         return rows + failed
 
-    async def _time_everywhere(self, request: ModelRequest) -> list[Entry]:
-        entries: list[Entry] = []
+    async def _time_everywhere(self, request: ModelRequest) -> list[TimedPlacement]:
+        entries: list[TimedPlacement] = []
         async for device in self._devices.usable():
             found = await self._time_on(request, device)
             entries += found
@@ -90,7 +90,7 @@ class Comparison:
                 break
         return entries
 
-    async def _time_on(self, request: ModelRequest, device: Report) -> list[Entry]:
+    async def _time_on(self, request: ModelRequest, device: Report) -> list[TimedPlacement]:
         entries = []
         for placement in _fitting(request, device):
             key = timing_key(placement, self._threads)
@@ -105,7 +105,7 @@ class Comparison:
                     self._note(f"Could not time {_name(placement)}: {fault}.")
                     continue
                 remember(key, timing)
-            entries.append(Entry(placement, timing))
+            entries.append(TimedPlacement(placement, timing))
         return entries
 
     async def _measure(self, placement: Placement) -> Timing:
@@ -152,7 +152,7 @@ class Comparison:
         )
 
 
-def best_of(entries: list[Entry]) -> Entry:
+def best_of(entries: list[TimedPlacement]) -> TimedPlacement:
     """The largest model that keeps up, or else any, on the device that is quickest for it."""
     if quick := [each for each in entries if each.timing.keeps_up]:
         largest = max(each.placement.network.n_parameters for each in quick)
@@ -185,7 +185,7 @@ def _name(placement: Placement) -> str:
     return f"{placement.source.name} on {placement.device.kind}"
 
 
-def _explanation(chosen: Entry, first: Entry) -> str:
+def _explanation(chosen: TimedPlacement, first: TimedPlacement) -> str:
     return (
         f"For speed, {chosen.placement.role} uses {_name(chosen.placement)} "
         f"({chosen.timing.key_ms:.0f} ms a key) instead of {_name(first.placement)} "

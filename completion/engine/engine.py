@@ -78,7 +78,10 @@ class Engine:
             self.missing.pop(role, None)
             self.unfetched.discard(role)
             request = ModelRequest(
-                *(role, candidates, device, settings.quantize),
+                role=role,
+                candidates=candidates,
+                device=device,
+                quantize=settings.quantize,
                 context_size=settings.context_size,
                 parallelism=settings.parallelism,
                 least_context=least_context if role == Role.COMPLETION else 0,

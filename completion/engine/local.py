@@ -28,7 +28,7 @@ from completion.models.tokenizers.tokenizer import Tokenizer, spelt_out
 
 _OVERFLOWS_TO_GIVE_UP = 3
 # No real text has more, so a longer prompt is refused without being tokenised.
-_MOST_CHARS_A_TOKEN = 32
+_MAX_CHARS_PER_TOKEN = 32
 _QUICK_CHARS = 20_000
 # The tokens by which the worker finds an expected answer among its hints.
 _LEAD_IN = 8
@@ -177,7 +177,7 @@ class LocalModel(Model):
     async def _generate(self, generation: Generation) -> AsyncGenerator[Piece]:
         await self.load()
         n_chars = len(spelt_out(generation.prompt))
-        if n_chars > self.context_size * _MOST_CHARS_A_TOKEN:
+        if n_chars > self.context_size * _MAX_CHARS_PER_TOKEN:
             raise self._too_long(f"{n_chars} characters")
         if n_chars < _QUICK_CHARS:
             request = self._request(generation)

@@ -84,7 +84,7 @@ class Capabilities:
 
 
 @dataclass(frozen=True, slots=True)
-class Vocabulary:
+class VocabularySummary:
     markers: Collection[str]
     # Zero if it is not known.
     n_tokens: int
@@ -118,12 +118,12 @@ class Model(ABC):
         """Settles `name`, `context_size` and `capabilities`. Only an upstream's can change."""
         return
 
-    async def vocabulary(self, spellings: list[str]) -> Vocabulary | None:
+    async def vocabulary(self, spellings: list[str]) -> VocabularySummary | None:
         """Which of these markers it has. None if it cannot tell."""
         if self.tokenizer is None:
             return None
         known = [each for each in spellings if each in self.tokenizer.markers]
-        return Vocabulary(known, len(self.tokenizer.token_bytes))
+        return VocabularySummary(known, len(self.tokenizer.token_bytes))
 
     @cached_property
     def queue(self) -> Counter[str]:
@@ -134,8 +134,8 @@ class Model(ABC):
         """Closing the stream stops the work."""
         queue = self.queue
         user = generation.user
-        if queue[user] >= limits.QUEUE_A_USER or queue.total() >= limits.QUEUE:
-            whose = "of yours " if queue[user] >= limits.QUEUE_A_USER else ""
+        if queue[user] >= limits.QUEUE_PER_USER or queue.total() >= limits.QUEUE:
+            whose = "of yours " if queue[user] >= limits.QUEUE_PER_USER else ""
             raise TooBusy(f"Too many requests {whose}are waiting for the model. Try again shortly.")
         queue[user] += 1
         try:

@@ -31,7 +31,10 @@ class WorkerProcess:
         environment = PROVIDERS[device].environment(os.environ | {"OPENBLAS_NUM_THREADS": "1"})
         interpreter = [str(python), "-I"] if python else [sys.executable, "-P"]
         process = await asyncio.create_subprocess_exec(
-            *(*interpreter, str(_BOOT), device, str(os.getpid())),
+            *interpreter,
+            str(_BOOT),
+            device,
+            str(os.getpid()),
             stdin=PIPE,
             stdout=PIPE,
             stderr=PIPE,

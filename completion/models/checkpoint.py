@@ -115,7 +115,7 @@ class Checkpoint:
             yield from self._read(name, max(1, n_values // matrix.n_in))
 
     def rows_or_blocks(self, matrix: Matrix, copied: frozenset[str]) -> Iterator[Array | Blocks]:
-        """The modules that are to be copied come as the file's own blocks."""
+        """Yields a matrix as rows of floats, or as the file's blocks for modules in `copied`."""
         step = max(1, VALUES_AT_ONCE // matrix.n_in)
         for module, name in zip(matrix.modules, self._names(matrix), strict=True):
             tensor = self._tensor(name)

@@ -24,7 +24,7 @@ class Form:
 
 
 def forms_of(network: Network, variant: Variant) -> dict[str, Form]:
-    """By the name of the matrix."""
+    """The form in which each matrix is stored, by its name."""
     types = dict(network.stored_types)
     # The two matrices of a layer's experts share their bits.
     pairs = {m.name: (e.up, e.down) for e in network.mixtures() for m in (e.up, e.down)}
@@ -50,7 +50,7 @@ def forms_of(network: Network, variant: Variant) -> dict[str, Form]:
 
 
 def _exact_bits(matrix: Matrix, kind: str) -> int:
-    """Zero if it has no exact form. The operator for experts has no place for offsets."""
+    """The bits that hold a GGML type exactly, or zero. Experts cannot have offsets."""
     is_lost = matrix.role in EXPERT_ROLES and kind in _WITH_OFFSETS
     return 0 if is_lost else EXACT_BITS.get(kind, 0)
 

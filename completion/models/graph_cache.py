@@ -58,7 +58,7 @@ def ensure_graph(
 
 
 def is_intact(graph: Path, thorough: bool = False) -> bool:
-    """Checks sizes, and with `thorough` every byte."""
+    """Whether a graph's files match its manifest in size, and with `thorough` in content."""
     try:
         return all(
             (graph / name).stat().st_size == size

@@ -88,7 +88,7 @@ class Layout:
         return self.variant.calibrated and is_rounded and sees_inputs
 
     def transposed(self, matrix: Matrix) -> bool:
-        """MatMul wants `[in, out]`. What other operators read keeps its rows."""
+        """Whether a matrix is stored as `[in, out]`, which only MatMul needs."""
         return not self.bits(matrix) and matrix.role not in _BY_ROWS
 
     def offsets_transposed(self, matrix: Matrix) -> bool:

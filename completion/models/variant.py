@@ -43,7 +43,7 @@ class Variant:
 
     @property
     def calibrated(self) -> bool:
-        """Plain rounding to 4 bits ruins a small model."""
+        """Whether rounding is fitted to real text, as plain 4-bit rounding ruins a small model."""
         return self.bits == 4
 
     def block_of(self, matrix: Matrix) -> int:

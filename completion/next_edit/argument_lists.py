@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from completion.next_edit.tokens import CLOSERS, OPENERS, STRING, indent_at
 
-_MOST_CHARS = 3000
+_MAX_CHARS = 3000
 # Type arguments are skipped whole, for their commas. A quote after `&` or `<` is a lifetime.
 _PIECE = re.compile(
     rf"[&<]'\w+|{STRING}|(?<=\w)<(?:[\w\s,.:&'?\[\]|]|<[^<>()]*+>)*+>|(?:#|//) .*|[()\[\]{{}},]"
@@ -35,7 +35,7 @@ def list_at(text: str, opener: int) -> ArgumentList | None:
     start = opener + 1
     cuts = [opener]
     depth = 0
-    for found in _PIECE.finditer(text, start, start + _MOST_CHARS):
+    for found in _PIECE.finditer(text, start, start + _MAX_CHARS):
         piece = found[0]
         if piece in OPENERS:
             depth += 1

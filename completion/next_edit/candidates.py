@@ -11,12 +11,12 @@ from completion.base.text import shared_length
 from completion.next_edit.arguments import Arguments
 from completion.next_edit.files import File
 from completion.next_edit.history import Change
-from completion.next_edit.lessons import Instance, Lesson, Place, place_of
+from completion.next_edit.lessons import Instance, Lesson, Neighbours, place_of
 from completion.next_edit.renames import Rename, Rewording
 from completion.next_edit.rule import Evidence, Match, Rule
 from completion.next_edit.tokens import is_word, line_after, line_before, pattern_of, tokens_of
 
-_MOST_MATCHES = 400
+_MAX_MATCHES = 400
 _NEAREST_MATCHES = 24
 _FUNCTION_CHARS = 1500
 
@@ -43,7 +43,7 @@ def candidates_in(
     rule = lesson.rule
     if not all(word in file.text for word in rule.words if word[0] != "0"):
         return
-    matches = list(islice(rule.matches(file.text), _MOST_MATCHES))
+    matches = list(islice(rule.matches(file.text), _MAX_MATCHES))
     matches.sort(key=lambda match: abs(match.start - (cursor or 0)))
     own_changes = [
         (age, each) for age, each in enumerate(reversed(changes)) if each.text == file.text
@@ -83,8 +83,8 @@ def _undoes_or_repeats(match: Match, lesson: Lesson, changes: list[tuple[int, Ch
     return False
 
 
-def _of_likeness(place: Place, lesson: Lesson) -> Evidence:
-    def shared(one: Place, other: Place) -> tuple[int, int]:
+def _of_likeness(place: Neighbours, lesson: Lesson) -> Evidence:
+    def shared(one: Neighbours, other: Neighbours) -> tuple[int, int]:
         return shared_length(one.left, other.left), shared_length(one.right, other.right)
 
     instances = lesson.instances
@@ -143,7 +143,7 @@ def _of_position(file: File, cursor: int | None, match: Match, lesson: Lesson) -
     return evidence
 
 
-def _of_names(file: File, match: Match, place: Place, lesson: Lesson) -> Evidence | None:
+def _of_names(file: File, match: Match, place: Neighbours, lesson: Lesson) -> Evidence | None:
     """None where a rename is out of its scope."""
     rule = lesson.rule
     if isinstance(rule, Rename | Rewording):
@@ -159,7 +159,7 @@ def _of_names(file: File, match: Match, place: Place, lesson: Lesson) -> Evidenc
     return {"unknown_names": math.log1p(n_unknown), "no_new_names": float(is_call and not names)}
 
 
-def _of_rename(file: File, match: Match, place: Place, lesson: Lesson) -> Evidence | None:
+def _of_rename(file: File, match: Match, place: Neighbours, lesson: Lesson) -> Evidence | None:
     instances = lesson.instances
     name = file.text[match.start : match.end]
     is_same_name = any(each.renamed and each.renamed.old == name for each in instances)
@@ -179,7 +179,7 @@ def _of_rename(file: File, match: Match, place: Place, lesson: Lesson) -> Eviden
     return evidence
 
 
-def _is_in_scope(file: File, match: Match, place: Place, instance: Instance) -> bool:
+def _is_in_scope(file: File, match: Match, place: Neighbours, instance: Instance) -> bool:
     assert instance.scope
     first, last = instance.scope
     line = file.line_of(match.start)

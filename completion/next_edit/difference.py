@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from completion.next_edit.tokens import TOKEN, Tokens, shared_ends
 
-_MOST_TOKENS = 120
-_MOST_PARTS = 5
+_MAX_TOKENS = 120
+_MAX_PARTS = 5
 
 
 class Side:
@@ -60,7 +60,7 @@ class Difference:
             ).get_opcodes()
             if kind != "equal"
         ]
-        return parts if 1 < len(parts) <= _MOST_PARTS else []
+        return parts if 1 < len(parts) <= _MAX_PARTS else []
 
 
 def difference_of(before: str, after: str) -> Difference | None:
@@ -68,7 +68,7 @@ def difference_of(before: str, after: str) -> Difference | None:
     old, new = Side(before), Side(after)
     n_first, n_last = shared_ends(old.tokens, new.tokens)
     whole = Part(n_first, len(old.tokens) - n_last, n_first, len(new.tokens) - n_last)
-    if not 0 < whole.size <= _MOST_TOKENS:
+    if not 0 < whole.size <= _MAX_TOKENS:
         return None
     if whole.old_start == whole.old_end:
         whole = _at_a_line_end(whole, new.tokens, whole.new_end)

@@ -30,7 +30,7 @@ class Diff:
 
 
 @dataclass(frozen=True, slots=True)
-class Excerpt:
+class EditWindow:
     """Whole lines. The window has no final line end."""
 
     path: str
@@ -51,7 +51,7 @@ class Excerpt:
 @dataclass(frozen=True, slots=True)
 class EditFormat:
     name: str
-    render: Callable[[Excerpt], list[Part]]
+    render: Callable[[EditWindow], list[Part]]
     # From the model's text to the new window. None is for no edit.
     read: Callable[[str], str | None]
     stop: tuple[str, ...]
@@ -59,7 +59,7 @@ class EditFormat:
     markers: tuple[str, ...] = ()
 
 
-def _sweep(excerpt: Excerpt) -> list[Part]:
+def _sweep(excerpt: EditWindow) -> list[Part]:
     path = excerpt.path
     files = [
         f"{each.path}.diff\noriginal:\n{each.old}\nupdated:\n{each.new}\n" for each in excerpt.diffs
@@ -72,7 +72,7 @@ def _sweep(excerpt: Excerpt) -> list[Part]:
     return [part for file in files for part in (Marker("<|file_sep|>"), file)]
 
 
-def _zeta(excerpt: Excerpt) -> list[Part]:
+def _zeta(excerpt: EditWindow) -> list[Part]:
     edits = [
         f'User edited "{each.path}":\n```diff\n{each.unified()}\n```' for each in excerpt.diffs
     ]
@@ -89,7 +89,7 @@ def _zeta(excerpt: Excerpt) -> list[Part]:
     return ["\n\n".join(sections)]
 
 
-def _zeta_2(excerpt: Excerpt) -> list[Part]:
+def _zeta_2(excerpt: EditWindow) -> list[Part]:
     edits = "".join(
         f"--- a/{each.path}\n+++ b/{each.path}\n{each.unified()}\n" for each in excerpt.diffs
     )

@@ -14,8 +14,8 @@ from indexers.files.skips import MAX_FILE_BYTES
 _CHANGES_KEPT = 16
 _SECONDS_KEPT = 15 * 60
 # More than this at one stroke is a formatter, a reload or a replacement of all.
-_MOST_EDITS_AT_ONCE = 24
-_MOST_LINES_REPLACED_AT_ONCE = 3
+_MAX_EDITS_AT_ONCE = 24
+_MAX_LINES_REPLACED_AT_ONCE = 3
 _LAYOUT = re.compile(r"""[\s'"`,;()]+""")
 
 
@@ -60,7 +60,7 @@ class History:
 
     def record(self, location: str, language: str, text: str, edits: Sequence[Edit]) -> None:
         """`text` is the file after all of these edits, which came at one stroke."""
-        is_bulk = len(edits) > _MOST_EDITS_AT_ONCE or any(map(_replaces_many_lines, edits))
+        is_bulk = len(edits) > _MAX_EDITS_AT_ONCE or any(map(_replaces_many_lines, edits))
         if len(text) > MAX_FILE_BYTES:
             self._changes = [change for change in self._changes if change.location != location]
             return
@@ -126,7 +126,7 @@ class History:
 
 
 def _replaces_many_lines(edit: Edit) -> bool:
-    return min(edit.removed.count("\n"), edit.inserted.count("\n")) > _MOST_LINES_REPLACED_AT_ONCE
+    return min(edit.removed.count("\n"), edit.inserted.count("\n")) > _MAX_LINES_REPLACED_AT_ONCE
 
 
 def _lines_of(change: Change) -> str:

@@ -18,7 +18,7 @@ from completion.next_edit.tokens import is_in_prose, line_before, line_end, line
 from indexers.retrieval.search import Search
 
 _CHANGES_READ = 4
-_MOST_NAMES = 6
+_MAX_NAMES = 6
 _FAMILIES = ("python", "javascript", "go", "rust", "jvm")
 # The head of an expression or a type, and not a name that is being given a value.
 _USE = re.compile(r"(?<![\w.$'\\])(?<!::)([^\W\d]\w++)(?!\s*(?::?=(?![=>])|\??:(?!:|\n)))")
@@ -51,7 +51,7 @@ def missing_imports(
     if file.language is None or file.language.family not in _FAMILIES:
         return
     own = [each for each in changes if each.text == file.text]
-    for name, following in islice(_new_names(file, cursor, own), _MOST_NAMES):
+    for name, following in islice(_new_names(file, cursor, own), _MAX_NAMES):
         precedents = Counter(by_precedent(name, file, search))
         found = [wanted for wanted, _ in precedents.most_common(1)]
         found = found or list(from_library(name, following, file))

@@ -16,7 +16,7 @@ from completion.next_edit.templates import templates_in
 from completion.next_edit.tokens import Tokens, is_in_prose, line_start, tokens_of
 
 _AROUND_CHARS = 600
-_MOST_CHANGED_CHARS = 2000
+_MAX_CHANGED_CHARS = 2000
 _CONTEXT_CHARS = 120
 _CONTEXT_TOKENS = 8
 _CONSTRUCTORS = ("__init__", "constructor")
@@ -24,7 +24,7 @@ _NAMES_AFTER_TYPES = ("java", "c", "cpp", "csharp", "php")
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class Neighbours:
     """What stands around a span. The nearest tokens come first."""
 
     left: Tokens
@@ -38,7 +38,7 @@ class Instance:
 
     file: File
     offset: int
-    place: Place
+    place: Neighbours
     # How many changes have come since.
     age: int
     evidence: Evidence
@@ -54,10 +54,10 @@ class Lesson:
     instances: list[Instance] = field(default_factory=list)
 
 
-def place_of(text: str, start: int, end: int) -> Place:
+def place_of(text: str, start: int, end: int) -> Neighbours:
     left = tokens_of(text[max(0, start - _CONTEXT_CHARS) : start])[::-1]
     right = tokens_of(text[end : end + _CONTEXT_CHARS])
-    return Place(left[:_CONTEXT_TOKENS], right[:_CONTEXT_TOKENS], is_in_prose(text, start))
+    return Neighbours(left[:_CONTEXT_TOKENS], right[:_CONTEXT_TOKENS], is_in_prose(text, start))
 
 
 def lessons_from(changes: Sequence[Change]) -> list[Lesson]:
@@ -87,7 +87,7 @@ def _without_superseded(lessons: dict[Rule, Lesson]) -> Iterator[Lesson]:
 
 
 def _instances_in(change: Change, age: int) -> Iterator[tuple[Rule, Instance]]:
-    if len(change.old) + len(change.new) > _MOST_CHANGED_CHARS:
+    if len(change.old) + len(change.new) > _MAX_CHANGED_CHARS:
         return
     text = change.text
     file = File(change.location, text, change.language)

@@ -18,9 +18,9 @@ from completion.next_edit.syntax import adds_error
 from indexers.files.secrets import REMOVED
 from indexers.retrieval.search import Search
 
-_MOST_CHECKED = 6
+_MAX_CHECKED = 6
 _LESSONS_SEARCHED = 8
-_FILES_A_LESSON = 12
+_FILES_PER_LESSON = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +58,7 @@ def candidates_elsewhere(
 ) -> Iterator[Candidate]:
     unscoped = [each for each in lessons if len(each.instances) > 1 or not each.instances[0].scope]
     for lesson in unscoped[:_LESSONS_SEARCHED]:
-        found, n_chunks = search.files_with(lesson.rule.words, _FILES_A_LESSON)
+        found, n_chunks = search.files_with(lesson.rule.words, _FILES_PER_LESSON)
         for each in found:
             file = File(each.location, each.text, path=each.path)
             candidates = candidates_in(file, None, lesson, situation.changes)
@@ -91,7 +91,7 @@ def _best(candidates: Iterable[Candidate], situation: Situation, search: Search)
     ]
     likely.sort(key=lambda pair: -pair[0])
     allowed = (pair for pair in likely if not _is_refused(pair[1], situation))
-    for _, (chance, candidate) in zip(range(_MOST_CHECKED), allowed, strict=False):
+    for _, (chance, candidate) in zip(range(_MAX_CHECKED), allowed, strict=False):
         offer = offer_of(candidate, chance)
         is_here = candidate.file is situation.file
         # The index may be behind the disk, and has no credentials.

@@ -12,7 +12,7 @@ _KEPT = 64
 
 
 @dataclass(slots=True)
-class _Difference:
+class _ChangedLines:
     location: str
     line: int
     removed: frozenset[str]
@@ -23,7 +23,7 @@ class Refusals:
     """An edit is known by its lines, since editors differ in the range that they report."""
 
     def __init__(self) -> None:
-        self._refused: deque[_Difference] = deque(maxlen=_KEPT)
+        self._refused: deque[_ChangedLines] = deque(maxlen=_KEPT)
 
     def add(self, location: str, before: str, after: str) -> None:
         self._refused.append(_difference(location, before, after))
@@ -51,7 +51,7 @@ class Refusals:
                     each.line += n_added
 
 
-def _difference(location: str, before: str, after: str) -> _Difference:
+def _difference(location: str, before: str, after: str) -> _ChangedLines:
     start = shared_length(before, after)
     n_kept = shared_length(before[start:][::-1], after[start:][::-1])
 
@@ -60,4 +60,4 @@ def _difference(location: str, before: str, after: str) -> _Difference:
         return frozenset(line.strip() for line in lines.split("\n")) - {""}
 
     old, new = lines_of(before), lines_of(after)
-    return _Difference(path_of(location), before.count("\n", 0, start), old - new, new - old)
+    return _ChangedLines(path_of(location), before.count("\n", 0, start), old - new, new - old)

@@ -9,7 +9,7 @@ from completion.next_edit.difference import Difference, Part
 from completion.next_edit.rule import Example, Match
 from completion.next_edit.tokens import Tokens, indent_at, is_word, pattern_of, tokens_of
 
-_MOST_ANCHOR_TOKENS = 6
+_MAX_ANCHOR_TOKENS = 6
 _GAP = "[ \t]*+"
 
 
@@ -78,8 +78,8 @@ def _anchors(tokens: Tokens, part: Part) -> Iterator[tuple[Tokens, Tokens]]:
     if any(map(is_word, tokens[part.old_start : part.old_end])):
         yield (), ()
         return
-    before = tokens[max(0, part.old_start - _MOST_ANCHOR_TOKENS) : part.old_start]
-    after = tokens[part.old_end : part.old_end + _MOST_ANCHOR_TOKENS]
+    before = tokens[max(0, part.old_start - _MAX_ANCHOR_TOKENS) : part.old_start]
+    after = tokens[part.old_end : part.old_end + _MAX_ANCHOR_TOKENS]
     if words := [at for at, token in enumerate(before) if is_word(token)]:
         yield before[words[-1] :], ()
     if words := [at for at, token in enumerate(after) if is_word(token)]:

@@ -8,7 +8,7 @@ from completion.base.errors import MidlineError, Unavailable
 from completion.engine.model import Generation, Model
 from completion.engine.protocol import Priority
 from completion.next_edit.candidates import Candidate
-from completion.next_edit.formats import RESERVED, Diff, EditFormat, Excerpt, format_for
+from completion.next_edit.formats import RESERVED, Diff, EditFormat, EditWindow, format_for
 from completion.next_edit.history import Change
 from completion.next_edit.offer import Offer, offer_of
 from completion.next_edit.predictor import Situation, is_allowed
@@ -20,12 +20,12 @@ from indexers.files.secrets import adds_mask
 
 # On each side of the cursor's line, and then as many again that are only shown.
 _WINDOW_LINES = 10
-_MOST_WINDOW_CHARS = 4000
+_MAX_WINDOW_CHARS = 4000
 _DIFFS = 6
-_MOST_DIFF_CHARS = 1000
+_MAX_DIFF_CHARS = 1000
 _NEW_TOKENS = 128
 # Of the whole answer. No model has been at hand to fit it.
-_LEAST_CHANCE = 0.1
+_MIN_CHANCE = 0.1
 
 
 class Rewriter:
@@ -58,7 +58,7 @@ class Rewriter:
         start = _lines_up(file.text, situation.cursor, _WINDOW_LINES)
         end = _lines_down(file.text, situation.cursor, _WINDOW_LINES)
         window = file.text[start:end]
-        if len(window) > _MOST_WINDOW_CHARS or RESERVED.search(window):
+        if len(window) > _MAX_WINDOW_CHARS or RESERVED.search(window):
             return None
         try:
             written = await self._write(_excerpt(situation, start, end), user)
@@ -75,7 +75,7 @@ class Rewriter:
             return None
         return offer if await in_thread(lambda: is_allowed(candidate, situation.refusals)) else None
 
-    async def _write(self, excerpt: Excerpt, user: str) -> tuple[str, float] | None:
+    async def _write(self, excerpt: EditWindow, user: str) -> tuple[str, float] | None:
         model = self._model
         if (format := await self.check()) is None:
             return None
@@ -100,13 +100,13 @@ class Rewriter:
             async for piece in pieces:
                 text += piece.text
                 logprob += piece.logprob or 0.0
-                if logprob < math.log(_LEAST_CHANCE):
+                if logprob < math.log(_MIN_CHANCE):
                     return None
         window = format.read(text) if piece.finish == "stop" else None
         return None if window is None or RESERVED.search(window) else (window, math.exp(logprob))
 
 
-def _excerpt(situation: Situation, start: int, end: int) -> Excerpt:
+def _excerpt(situation: Situation, start: int, end: int) -> EditWindow:
     file = situation.file
     text = file.text
     first = _lines_up(text, start, _WINDOW_LINES)
@@ -116,15 +116,15 @@ def _excerpt(situation: Situation, start: int, end: int) -> Excerpt:
     if last.text == text and start <= last.start and last.end <= end:
         earlier = text[start : last.start] + last.old + text[last.end : end]
     diffs = [_diff_of(change) for change in situation.changes[-_DIFFS:]]
-    return Excerpt(
+    return EditWindow(
         path=_as_text(name_of(file.location)),
-        above=_as_text(text[first:start][-_MOST_WINDOW_CHARS:]),
+        above=_as_text(text[first:start][-_MAX_WINDOW_CHARS:]),
         window=window,
-        below=_as_text(below[:_MOST_WINDOW_CHARS]),
+        below=_as_text(below[:_MAX_WINDOW_CHARS]),
         cursor=situation.cursor - start,
         window_before_last_change=window if earlier == window else _as_text(earlier),
         is_at_file_start=first == 0,
-        diffs=[each for each in diffs if len(each.old) + len(each.new) <= _MOST_DIFF_CHARS],
+        diffs=[each for each in diffs if len(each.old) + len(each.new) <= _MAX_DIFF_CHARS],
     )
 
 

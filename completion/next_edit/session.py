@@ -117,7 +117,11 @@ class EditSession:
         workspace = self._workspace
         file = situation.file
         return Query(
-            *(file.text, situation.cursor, file.location, file.language_id, workspace.git_url),
+            text=file.text,
+            cursor=situation.cursor,
+            location=file.location,
+            language=file.language_id,
+            git_url=workspace.git_url,
             buffers=workspace.buffers(besides=file.location),
             local=workspace.local,
             roots=workspace.roots,

@@ -8,8 +8,8 @@ from completion.next_edit.difference import Difference, Part, Side
 from completion.next_edit.rule import Example, Match
 from completion.next_edit.tokens import CLOSERS, OPENERS, STRING, Tokens, is_word, pattern_of
 
-_MOST_HOLES = 4
-_MOST_TOKENS = 80
+_MAX_HOLES = 4
+_MAX_TOKENS = 80
 _PLAIN = r"""[^()\[\]{}"'`]"""
 _NESTED = rf"[(\[{{](?:{_PLAIN}|{STRING})*+[)\]}}]"
 for _ in range(2):
@@ -51,7 +51,7 @@ class Template:
 def templates_in(difference: Difference) -> Iterator[Example]:
     part = _balanced(difference, difference.whole)
     for _ in range(2):
-        if part is None or part.size > _MOST_TOKENS:
+        if part is None or part.size > _MAX_TOKENS:
             return
         if template := _template(difference, part):
             new = difference.new
@@ -73,7 +73,7 @@ def _balanced(difference: Difference, part: Part) -> Part | None:
         (old_unopened, old_unclosed), (new_unopened, new_unclosed) = map(_unpaired, sides)
         begins_inside = start and (old[start - 1] == "." or old[start : start + 1] == (".",))
         is_called = start and old[start : start + 1] in (("(",), ("[",)) and is_word(old[start - 1])
-        if n_left + n_right > _MOST_TOKENS:
+        if n_left + n_right > _MAX_TOKENS:
             return None
         if old_unopened or new_unopened or begins_inside or is_called:
             n_left += 1
@@ -117,7 +117,7 @@ def _template(difference: Difference, part: Part) -> Template | None:
     is_all_used = {each for each in template.new if isinstance(each, int)} == set(
         range(len(carried))
     )
-    return template if template.words and is_all_used and 0 < len(carried) <= _MOST_HOLES else None
+    return template if template.words and is_all_used and 0 < len(carried) <= _MAX_HOLES else None
 
 
 def _expressions(tokens: Tokens, start: int) -> list[tuple[str, Tokens]]:

@@ -33,7 +33,7 @@ _LIVE = "SELECT id, name, created, repos FROM tokens WHERE revoked IS NULL"
 
 
 @dataclass(frozen=True, slots=True)
-class Token:
+class AccessToken:
     id: int
     name: str
     created: float
@@ -77,16 +77,16 @@ class Tokens:
         if not done.rowcount:
             raise MidlineError("There is no such token. `midline token list` shows their names.")
 
-    def live(self) -> list[Token]:
+    def live(self) -> list[AccessToken]:
         with explaining_store_errors(self.path):
             return [_token(*row) for row in self._connection.execute(f"{_LIVE} ORDER BY id")]
 
-    def find(self, secret: str) -> Token | None:
+    def find(self, secret: str) -> AccessToken | None:
         with explaining_store_errors(self.path):
             rows = self._connection.execute(f"{_LIVE} AND sha256 = ?", (_digest(secret),))
             return next((_token(*row) for row in rows.fetchall()), None)
 
-    def revoked_among(self, tokens: Collection[Token]) -> set[Token]:
+    def revoked_among(self, tokens: Collection[AccessToken]) -> set[AccessToken]:
         return set(tokens).difference(self.live())
 
     def close(self) -> None:
@@ -105,9 +105,9 @@ class Tokens:
         return secret if done.rowcount else None
 
 
-def _token(number: int, name: str, created: float, repos: str | None) -> Token:
+def _token(number: int, name: str, created: float, repos: str | None) -> AccessToken:
     folders = frozenset(map(Path, json.loads(repos))) if repos else None
-    return Token(number, name, created, folders)
+    return AccessToken(number, name, created, folders)
 
 
 def _digest(secret: str) -> str:

@@ -58,7 +58,7 @@ class Edit:
 
 
 @dataclass(frozen=True, slots=True)
-class Update:
+class DocumentUpdate:
     """A document's next state, and the edits that lead to it."""
 
     edits: list[Edit]
@@ -104,7 +104,7 @@ class Document:
             )
         return frozenset(lines)
 
-    def prepare(self, changes: Iterable[tuple[AnyRange | None, str]]) -> Update:
+    def prepare(self, changes: Iterable[tuple[AnyRange | None, str]]) -> DocumentUpdate:
         """Works out the result of replacing each range in turn. No range means the whole text.
 
         The document stays as it is until `commit`, so this may run in a thread.
@@ -123,9 +123,9 @@ class Document:
             edits.append(edit)
         # For a single key, splicing is quicker than joining every leaf.
         text = self._text_after(edits[0]) if len(edits) == 1 else rope.slice(0, rope.n_chars)
-        return Update(edits, text, rope, spots)
+        return DocumentUpdate(edits, text, rope, spots)
 
-    def commit(self, update: Update) -> None:
+    def commit(self, update: DocumentUpdate) -> None:
         self.text = update.text
         self._rope = update.rope
         self._spots = update.spots
@@ -133,7 +133,9 @@ class Document:
     def apply(self, edit: Edit) -> Edit:
         """Makes one edit whose offset is known."""
         rope = self._rope.replaced(edit.start, edit.end, edit.inserted)
-        self.commit(Update([edit], self._text_after(edit), rope, _spots_after(edit, self._spots)))
+        self.commit(
+            DocumentUpdate([edit], self._text_after(edit), rope, _spots_after(edit, self._spots))
+        )
         return edit
 
     def _text_after(self, edit: Edit) -> str:

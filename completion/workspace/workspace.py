@@ -15,8 +15,8 @@ from indexers.files.git import find_project, is_too_wide
 from indexers.files.locations import path_of
 from indexers.repositories import Roots
 
-_MOST_BUFFERS = 20
-_MOST_ADDED = 8
+_MAX_BUFFERS = 20
+_MAX_ADDED = 8
 # An edit this near the one before is more of the same typing.
 _NEARBY_CHARS = 200
 # More edits in one message are a tool's, and are not followed one by one.
@@ -80,7 +80,7 @@ class Workspace:
     def add_folders(self, folders: list[Path], location: str | None = None) -> set[Path]:
         """For a client that never lets one go: the oldest make room. Returns all that it has."""
         earlier = [each for each in self._added if each not in folders]
-        self._added = [*earlier, *folders][-max(_MOST_ADDED, len(folders)) :]
+        self._added = [*earlier, *folders][-max(_MAX_ADDED, len(folders)) :]
         self.set_folders(self._added, location)
         return self._folders
 
@@ -116,7 +116,7 @@ class Workspace:
         self.revision += 1
 
     def buffers(self, besides: str | None) -> list[Buffer]:
-        recent = [each for each in reversed(self._documents) if each != besides][:_MOST_BUFFERS]
+        recent = [each for each in reversed(self._documents) if each != besides][:_MAX_BUFFERS]
         documents = {location: self._documents[location] for location in recent}
         return [
             Buffer(location, with_lf(document.text), document.edited_lines())
@@ -136,7 +136,7 @@ class Workspace:
         for file in (Path(path_of(location)) for location in opened if self.wide_folders):
             project = find_project(file) if file.is_absolute() else None
             if project and project not in self._projects:
-                self._projects = [*self._projects, project][-_MOST_ADDED:]
+                self._projects = [*self._projects, project][-_MAX_ADDED:]
         wanted = self._named | set(self._projects)
         for folder in wanted - self._folders:
             self._repositories.add(folder, shared=False)

@@ -6,7 +6,7 @@ import re
 from functools import cached_property
 from pathlib import Path
 
-from indexers.dependencies.source import Finder, Source, first_file, user_folder
+from indexers.dependencies.source import Finder, LibraryFile, first_file, user_folder
 from indexers.files.git import read_if_present
 
 _LOCKED = re.compile(r'^name = "([\w-]+)"\nversion = "([\w.+-]+)"\nsource = ', re.MULTILINE)
@@ -15,7 +15,7 @@ _LOCKED = re.compile(r'^name = "([\w-]+)"\nversion = "([\w.+-]+)"\nsource = ', r
 class CargoFinder(Finder):
     label = "registry"
 
-    def find(self, module: str, importer: Source | None) -> list[Source]:
+    def find(self, module: str, importer: LibraryFile | None) -> list[LibraryFile]:
         first, *rest = module.split("/")
         if importer:
             own = re.sub(r"(?:/(?:mod|lib))?\.rs$", "", importer.name)
@@ -37,6 +37,6 @@ class CargoFinder(Finder):
         return {name.replace("-", "_"): f"{name}-{version}" for name, version in locked}
 
 
-def _module(store: Path, parts: list[str]) -> list[Source]:
+def _module(store: Path, parts: list[str]) -> list[LibraryFile]:
     path = posixpath.normpath(re.sub(r"(?<=/)super\b", "..", "/".join(parts)))
     return first_file(store, [f"{path}.rs", f"{path}/mod.rs", f"{path}/lib.rs"])

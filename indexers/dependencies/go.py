@@ -6,7 +6,7 @@ import re
 from functools import cached_property
 from pathlib import Path
 
-from indexers.dependencies.source import Finder, Source, user_folder
+from indexers.dependencies.source import Finder, LibraryFile, user_folder
 from indexers.files.git import read_if_present
 from indexers.languages.go import without_version
 
@@ -16,7 +16,7 @@ _REQUIRED = re.compile(r"^(?:require)?[ \t]+([\w.~/-]+)[ \t]+(v[\w.+-]+)", re.MU
 class GoFinder(Finder):
     label = "pkg/mod"
 
-    def find(self, module: str, importer: Source | None) -> list[Source]:
+    def find(self, module: str, importer: LibraryFile | None) -> list[LibraryFile]:
         folder, required = self._required
         for path, version in sorted(required, key=lambda each: -len(each[0])):
             start = without_version(path)
@@ -27,7 +27,7 @@ class GoFinder(Finder):
                 return vendored or _package(_module_cache(), escaped + inside)
         return []
 
-    def neighbours(self, source: Source) -> list[Source]:
+    def neighbours(self, source: LibraryFile) -> list[LibraryFile]:
         return _package(source.store, posixpath.dirname(source.name))
 
     @cached_property
@@ -43,6 +43,8 @@ def _module_cache() -> Path:
     return Path(os.environ.get("GOMODCACHE") or Path(workspace, "pkg", "mod"))
 
 
-def _package(store: Path, folder: str) -> list[Source]:
+def _package(store: Path, folder: str) -> list[LibraryFile]:
     names = sorted(each.name for each in (store / folder).glob("*.go"))
-    return [Source(store, f"{folder}/{name}") for name in names if not name.endswith("_test.go")]
+    return [
+        LibraryFile(store, f"{folder}/{name}") for name in names if not name.endswith("_test.go")
+    ]

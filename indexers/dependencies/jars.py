@@ -6,7 +6,7 @@ import zipfile
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from indexers.dependencies.source import Finder, Source, user_folder
+from indexers.dependencies.source import Finder, LibraryFile, user_folder
 from indexers.files.git import read_if_present
 
 _NAME = r"(\w[\w.-]*)"
@@ -21,14 +21,14 @@ _MAX_JARS = 200
 class JarFinder(Finder):
     label = "sources"
 
-    def find(self, module: str, importer: Source | None) -> list[Source]:
+    def find(self, module: str, importer: LibraryFile | None) -> list[LibraryFile]:
         return [
-            Source(jar, name)
+            LibraryFile(jar, name)
             for jar, packages in self._packages_by_jar.items()
             for name in packages.get(module, ())
         ]
 
-    def neighbours(self, source: Source) -> list[Source]:
+    def neighbours(self, source: LibraryFile) -> list[LibraryFile]:
         return self.find(posixpath.dirname(source.name), source)
 
     @cached_property

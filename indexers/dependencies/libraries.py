@@ -15,7 +15,7 @@ from indexers.dependencies.go import GoFinder
 from indexers.dependencies.jars import JarFinder
 from indexers.dependencies.node import NodeFinder
 from indexers.dependencies.python import PythonFinder
-from indexers.dependencies.source import Finder, Source
+from indexers.dependencies.source import Finder, LibraryFile
 from indexers.files.ignore import is_listed
 from indexers.files.secrets import holds_private_key, is_secret, redact
 from indexers.files.text import decode
@@ -54,8 +54,8 @@ class Libraries:
         self._finder = None
         if root and kind:
             self._finder = kind(root, Path(os.path.normpath(root / own_path)).parent, is_local)
-        self._sources: dict[str, Source] = {}
-        self._shown_as: dict[Source, str | None] = {}
+        self._sources: dict[str, LibraryFile] = {}
+        self._shown_as: dict[LibraryFile, str | None] = {}
         self._read: dict[str, Outline] = {}
         self._n_parsed_bytes = 0
 
@@ -83,13 +83,13 @@ class Libraries:
             self._read[path] = self._parse(path) if is_affordable else Outline("")
         return self._read[path]
 
-    def _paths(self, sources: list[Source]) -> list[str]:
+    def _paths(self, sources: list[LibraryFile]) -> list[str]:
         for source in sources:
             if source not in self._shown_as:
                 self._shown_as[source] = self._path_of(source)
         return [path for source in sources if (path := self._shown_as[source])]
 
-    def _path_of(self, source: Source) -> str | None:
+    def _path_of(self, source: LibraryFile) -> str | None:
         assert self._finder
         root = self._finder.root
         if source.store.suffix != ".jar":
@@ -142,7 +142,7 @@ def _size_of(outline: Outline) -> int:
     return 1 + len(outline.definitions) + len(outline.imports)
 
 
-def _bytes_of(source: Source) -> bytes:
+def _bytes_of(source: LibraryFile) -> bytes:
     """Empty for a file that is absent or too large."""
     data = b""
     if source.is_in_jar:

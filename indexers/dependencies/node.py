@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from indexers.dependencies.source import Finder, Source, first_file
+from indexers.dependencies.source import Finder, LibraryFile, first_file
 from indexers.files.git import read_if_present
 
 _EXTENSION = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
@@ -20,7 +20,7 @@ _CONDITIONS = ("types", "import", "default", "require", "node")
 class NodeFinder(Finder):
     label = "node_modules"
 
-    def find(self, module: str, importer: Source | None) -> list[Source]:
+    def find(self, module: str, importer: LibraryFile | None) -> list[LibraryFile]:
         if module.startswith("."):
             if importer is None:
                 return []
@@ -43,7 +43,7 @@ class NodeFinder(Finder):
                     return found
         return []
 
-    def _stores(self, importer: Source | None) -> Iterator[Path]:
+    def _stores(self, importer: LibraryFile | None) -> Iterator[Path]:
         # pnpm keeps a package's own dependencies beside its real folder.
         above = (
             Path(os.path.realpath(importer.file)).parents if importer else self.folders_upwards()

@@ -7,7 +7,7 @@ import sys
 from functools import cached_property
 from pathlib import Path
 
-from indexers.dependencies.source import Finder, Source, first_file, user_folder
+from indexers.dependencies.source import Finder, LibraryFile, first_file, user_folder
 from indexers.files.git import read_if_present
 
 _CONDA_NAME = re.compile(r"^name:\s*[\"']?([\w.-]+)", re.MULTILINE)
@@ -16,7 +16,7 @@ _CONDA_NAME = re.compile(r"^name:\s*[\"']?([\w.-]+)", re.MULTILINE)
 class PythonFinder(Finder):
     label = "site-packages"
 
-    def find(self, module: str, importer: Source | None) -> list[Source]:
+    def find(self, module: str, importer: LibraryFile | None) -> list[LibraryFile]:
         if module.startswith("."):
             if importer is None:
                 return []
@@ -52,7 +52,7 @@ class PythonFinder(Finder):
         return prefixes
 
 
-def _module(store: Path, path: str) -> list[Source]:
+def _module(store: Path, path: str) -> list[LibraryFile]:
     path = posixpath.normpath(path)
     return first_file(
         store, [path + end for end in ("/__init__.pyi", ".pyi", "/__init__.py", ".py")]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 
-class Source(NamedTuple):
+class LibraryFile(NamedTuple):
     """One file of a library."""
 
     # The folder of libraries that it may not lead out of, or an archive.
@@ -39,10 +39,10 @@ class Finder(ABC):
         self.unreadable: dict[Path, str] = {}
 
     @abstractmethod
-    def find(self, module: str, importer: Source | None) -> list[Source]:
+    def find(self, module: str, importer: LibraryFile | None) -> list[LibraryFile]:
         """The files of a module. `importer` is None for a file of the project."""
 
-    def neighbours(self, source: Source) -> list[Source]:
+    def neighbours(self, source: LibraryFile) -> list[LibraryFile]:
         """The files whose definitions it sees with no import."""
         return []
 
@@ -60,9 +60,9 @@ class Finder(ABC):
                 yield folder
 
 
-def first_file(store: Path, names: list[str]) -> list[Source]:
+def first_file(store: Path, names: list[str]) -> list[LibraryFile]:
     found = (name for name in map(os.path.normpath, names) if os.path.isfile(store / name))  # noqa: PTH113 (never raises)
-    return [Source(store, Path(name).as_posix()) for name in islice(found, 1)]
+    return [LibraryFile(store, Path(name).as_posix()) for name in islice(found, 1)]
 
 
 def user_folder() -> Path:

@@ -59,7 +59,9 @@ class Reader:
         rows = self._rows(
             (str,),
             "SELECT path FROM files WHERE skipped IS NULL AND substr('/' || path, ?) = ? LIMIT ?",
-            *(-len(ending) - 1, f"/{ending}", _MAX_MODULE_FILES),
+            -len(ending) - 1,
+            f"/{ending}",
+            _MAX_MODULE_FILES,
         )
         return [path for (path,) in rows]
 
@@ -83,8 +85,11 @@ class Reader:
             (str, str),
             "SELECT backwards, path FROM modules JOIN files ON id = file_id"
             " WHERE family = ? AND backwards BETWEEN ? AND ? AND id != ? LIMIT ?",
-            *(family, key, f"{key}\U0010ffff" if by_ending else key),
-            *(self._hidden_id, _MAX_MODULE_FILES),
+            family,
+            key,
+            f"{key}\U0010ffff" if by_ending else key,
+            self._hidden_id,
+            _MAX_MODULE_FILES,
         )
         return [(_forwards(found), path) for found, path in rows]
 
@@ -93,7 +98,9 @@ class Reader:
             _DEFINITION,
             "SELECT definitions.* FROM definitions JOIN files ON id = file_id"
             " WHERE path = ? AND id != ? LIMIT ?",
-            *(path, self._hidden_id, _MAX_FILE_DEFINITIONS),
+            path,
+            self._hidden_id,
+            _MAX_FILE_DEFINITIONS,
         )
         return [definition_from_row(path, row) for row in rows]
 
@@ -104,7 +111,9 @@ class Reader:
             " (SELECT * FROM definitions WHERE name = ? AND file_id != ? LIMIT ?) AS found"
             " JOIN files ON id = found.file_id JOIN modules ON modules.file_id = id"
             " WHERE skipped IS NULL",
-            *(name, self._hidden_id, 2 * limit),
+            name,
+            self._hidden_id,
+            2 * limit,
         )
         wanted = [row for row in rows if family in (row[1], None)][:limit]
         return [definition_from_row(row[0], row[2:]) for row in wanted]
@@ -116,7 +125,10 @@ class Reader:
             " WHERE owner = ? AND owner != '' AND file_id != ? LIMIT ?) AS found"
             " JOIN files ON id = found.file_id JOIN modules ON modules.file_id = id"
             " WHERE family = ?",
-            *(owner, self._hidden_id, limit, family),
+            owner,
+            self._hidden_id,
+            limit,
+            family,
         )
         return [path for (path,) in rows]
 
@@ -138,7 +150,10 @@ class Reader:
         rows = self._rows(
             (int,),
             "SELECT rowid FROM chunk_terms WHERE chunk_terms MATCH ? AND rowid >> ? != ? LIMIT ?",
-            *(quoted, CHUNK_BITS, self._hidden_id, limit),
+            quoted,
+            CHUNK_BITS,
+            self._hidden_id,
+            limit,
         )
         return [chunk_id for (chunk_id,) in rows]
 

@@ -16,7 +16,7 @@ from indexers.files.skips import MAX_FILE_BYTES, reason_by_content, reason_by_na
 from indexers.files.text import decode, normalise
 from indexers.files.walk import Entry, Walk
 from indexers.index.database import IndexFiles, is_damage, open_for_writing
-from indexers.index.writer import Known, Writer
+from indexers.index.writer import IndexWriter, Known
 from indexers.languages import language_of
 
 _REPORT_SECONDS = 0.5
@@ -62,14 +62,14 @@ def update_index(
             files.state_dir.chmod(0o700)
         with FileLock(files.lock).acquire(cancel_check=should_stop):
             try:
-                return _Update(files, report, should_stop).run(scopes)
+                return _IndexUpdate(files, report, should_stop).run(scopes)
             except sqlite3.Error as error:
                 if not is_damage(error):
                     raise
             except (TypeError, ValueError, OverflowError):
                 pass  # A damaged row. Were it anything else, the second attempt would raise too.
             files.discard()
-            return _Update(files, report, should_stop).run([""])
+            return _IndexUpdate(files, report, should_stop).run([""])
     except (_Stopped, Timeout):
         return failed(files.root, "it was stopped before the end")
     except (OSError, sqlite3.Error) as error:
@@ -86,7 +86,7 @@ def read_for_index(root: Path, entry: Entry) -> tuple[bytes, str, str | None]:
     return _digest(data), "" if reason else text, reason
 
 
-class _Update:
+class _IndexUpdate:
     def __init__(
         self,
         files: IndexFiles,
@@ -104,11 +104,11 @@ class _Update:
         try:
             # An index that is new, or was rebuilt just now, needs more than the latest changes.
             is_empty = database.execute("SELECT 1 FROM files LIMIT 1").fetchone() is None
-            return self._update(Writer(database), [""] if is_empty else _outermost(scopes))
+            return self._update(IndexWriter(database), [""] if is_empty else _outermost(scopes))
         finally:
             database.close()
 
-    def _update(self, writer: Writer, scopes: list[str]) -> Outcome:
+    def _update(self, writer: IndexWriter, scopes: list[str]) -> Outcome:
         walk = Walk(self._files.root, self._files.state_dir)
         known: dict[str, Known] = {}
         entries: dict[str, Entry] = {}
@@ -136,7 +136,7 @@ class _Update:
         )
         return Outcome(status, walk.folders)
 
-    def _refresh(self, writer: Writer, entry: Entry, before: Known | None) -> bool:
+    def _refresh(self, writer: IndexWriter, entry: Entry, before: Known | None) -> bool:
         """Stores a file, and says whether the indexed content changed."""
         if abs(time.time_ns() - entry.modified_ns) < _CLOCK_GRAIN_NS:
             entry = entry._replace(modified_ns=0)
@@ -153,7 +153,7 @@ class _Update:
         writer.put(entry._replace(skipped=reason), digest, text, before)
         return not reason or (before is not None and not before.skipped)
 
-    def _pause(self, writer: Writer, n_done: int, n_total: int) -> None:
+    def _pause(self, writer: IndexWriter, n_done: int, n_total: int) -> None:
         """Between two files: stop, commit or report if it is time to."""
         if self._should_stop():
             raise _Stopped

@@ -25,7 +25,7 @@ class Known(NamedTuple):
     is_wanted: bool
 
 
-class Writer:
+class IndexWriter:
     def __init__(self, database: Database) -> None:
         self._database = database
         # sqlite-utils would commit after each statement.

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 EVERYTHING = "*"
 # The module of `export { a as b }`, which gives one of the file's own names another.
 OWN_FILE = "#"
-_MAX_SECONDS_A_FILE = 1.5
+_MAX_SECONDS_PER_FILE = 1.5
 
 
 class Import(NamedTuple):
@@ -100,7 +100,7 @@ class Language:
 
 
 def _lateness() -> Callable[..., bool]:
-    deadline = time.thread_time() + _MAX_SECONDS_A_FILE
+    deadline = time.thread_time() + _MAX_SECONDS_PER_FILE
     return lambda *_: time.thread_time() > deadline
 
 

@@ -10,9 +10,9 @@ from indexers.retrieval.cursor import Cursor
 from indexers.retrieval.resolver import Module, Resolver, Target
 from indexers.retrieval.view import View
 
-_MOST_RECEIVERS = 80
-_MOST_MEMBERS = 400
-_MOST_FILES = 12
+_MAX_RECEIVERS = 80
+_MAX_MEMBERS = 400
+_MAX_FILES = 12
 # Rust's traits and macros, and the other languages' extensions, add members from anywhere.
 _CLOSED_LANGUAGES = ("python", "javascript", "typescript", "tsx", "go", "java")
 _EMPTY_BASES = ("object", "ABC", "Generic", "Protocol")
@@ -41,7 +41,7 @@ def known_members(view: View, cursor: Cursor, resolver: Resolver) -> dict[str, M
     imported = [(item.alias,) for item in cursor.outline.imports if item.alias.isidentifier()]
     found: dict[str, Members] = {}
     for chain in dict.fromkeys([*((name,) for name in names), *near, *fields, *imported]):
-        if len(found) >= _MOST_RECEIVERS:
+        if len(found) >= _MAX_RECEIVERS:
             break
         targets = resolver.at_cursor(chain)
         # Reading all that a library offers is for those that the cursor is near.
@@ -52,7 +52,7 @@ def known_members(view: View, cursor: Cursor, resolver: Resolver) -> dict[str, M
             continue
         holders = [holder for target in targets for holder in resolver.types_of(target)]
         members = [member.name for holder in holders for member in resolver.members_of(holder)]
-        if 0 < len(members) <= _MOST_MEMBERS:
+        if 0 < len(members) <= _MAX_MEMBERS:
             is_exact = len(holders) == 1 and _is_exact(chain, targets[0], holders[0], cursor)
             possible = _possible(holders[0], view, cursor, resolver) if is_exact else None
             found[".".join(chain)] = Members(frozenset(members), possible)
@@ -100,7 +100,7 @@ def _possible(
         paths = None if is_entry and cursor.language.modules == "file" else list(holder.paths)
     else:
         paths = _defining_files(holder, resolver, depth=0)
-    if not paths or len(set(paths)) > _MOST_FILES or any(path in view.libraries for path in paths):
+    if not paths or len(set(paths)) > _MAX_FILES or any(path in view.libraries for path in paths):
         return None
     own = "\n".join(cursor.lines)
     found = [_names_in(own if path == cursor.path else view.text_of(path)) for path in set(paths)]
@@ -112,7 +112,7 @@ def _defining_files(holder: Definition, resolver: Resolver, depth: int) -> list[
     bases = resolver.bases_of(holder)
     named = {name[-1] for name in holder.types}.difference(_EMPTY_BASES)
     is_plain = not re.sub(r"@(?:dataclasses\.)?dataclass.*|@final", "", holder.decorators).strip()
-    if holder.kind != "class" or not is_plain or depth > _MOST_FILES:
+    if holder.kind != "class" or not is_plain or depth > _MAX_FILES:
         return None
     if not named <= {base.name for base in bases}:
         return None

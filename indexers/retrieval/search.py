@@ -19,10 +19,10 @@ from indexers.outline import Definition, outline_of
 from indexers.retrieval.quoted_files import text_on_disk
 from indexers.retrieval.sources import Sources
 
-_MOST_CHUNKS = 200
-_MOST_IMPORTERS = 12
-_MOST_DEFINITIONS = 8
-_MOST_WORDS = 6
+_MAX_CHUNKS = 200
+_MAX_IMPORTERS = 12
+_MAX_DEFINITIONS = 8
+_MAX_WORDS = 6
 
 
 class Found(NamedTuple):
@@ -59,7 +59,7 @@ class Search:
 
     def importers_of(self, alias: str, family: str) -> Iterator[tuple[str, str, Import]]:
         """The path and text of files that import something by that name, with the import."""
-        for path in self._paths_with([alias])[0][:_MOST_IMPORTERS]:
+        for path in self._paths_with([alias])[0][:_MAX_IMPORTERS]:
             if (language := language_of(path)) and language.family == family:
                 for each in self._reader.module(path)[1]:
                     if each.alias == alias:
@@ -67,7 +67,7 @@ class Search:
 
     def definitions_of(self, name: str, family: str) -> Iterator[tuple[Definition, str]]:
         """Those at a module's top level, each with that module."""
-        for each in self._reader.named(family, name, _MOST_DEFINITIONS):
+        for each in self._reader.named(family, name, _MAX_DEFINITIONS):
             if not each.owner and each.kind != "extension" and self._is_visible(each.path):
                 yield each, self._reader.module(each.path)[0]
 
@@ -96,7 +96,7 @@ class Search:
             for each in outline_of(path, text, language_of(path)).definitions
             if each.name == name
         ]
-        stored = self._reader.named(None, name, _MOST_DEFINITIONS)
+        stored = self._reader.named(None, name, _MAX_DEFINITIONS)
         return fresh + [e for e in stored if e.path not in texts and self._is_visible(e.path)]
 
     @cached_property
@@ -113,13 +113,11 @@ class Search:
 
     def _paths_with(self, words: Sequence[str]) -> tuple[list[str], int]:
         # The index leaves out single letters and numbers.
-        terms = [word for word in words if len(word) > 1 and not word.isdigit()][:_MOST_WORDS]
-        chunks = self._reader.chunks_with_all(terms, _MOST_CHUNKS) if terms else []
+        terms = [word for word in words if len(word) > 1 and not word.isdigit()][:_MAX_WORDS]
+        chunks = self._reader.chunks_with_all(terms, _MAX_CHUNKS) if terms else []
         paths = [self._reader.path_of(each) for each in {chunk >> CHUNK_BITS for chunk in chunks}]
         paths.sort(key=lambda path: (-shared_depth(path, self.own_path), path))
-        return [path for path in paths[: 2 * _MOST_IMPORTERS] if self._is_visible(path)], len(
-            chunks
-        )
+        return [path for path in paths[: 2 * _MAX_IMPORTERS] if self._is_visible(path)], len(chunks)
 
     def _is_visible(self, path: str) -> bool:
         """An ignore rule may be newer than the index."""

@@ -18,10 +18,10 @@ from indexers.retrieval.similar import (
 from indexers.retrieval.view import View
 
 _N_NAMES = 6
-_LEAST_CHANCE = 0.02
+_MIN_CHANCE = 0.02
 _MAX_CHUNKS = 24
 _MAX_USES = 40
-_USES_A_NAME = 3
+_USES_PER_NAME = 3
 _LINES_BEFORE = 1
 _LINES_AFTER = 1
 _NOT_A_USE = re.compile(
@@ -51,7 +51,7 @@ def find_uses(view: View, cursor: Cursor, candidates: list[Candidate]) -> list[P
             if len(found) == _MAX_USES:
                 break
         distinct = {each.lines[each.focus].strip(): each for each in sorted(found)}
-        best = sorted(distinct.values(), reverse=True)[:_USES_A_NAME]
+        best = sorted(distinct.values(), reverse=True)[:_USES_PER_NAME]
         passages += [
             each._replace(score=each.score * chance**0.5 / rank)
             for rank, each in enumerate(best, 1)
@@ -62,7 +62,7 @@ def find_uses(view: View, cursor: Cursor, candidates: list[Candidate]) -> list[P
 def _likeliest(candidates: list[Candidate]) -> dict[str, float]:
     chances: dict[str, float] = {}
     for candidate in candidates:
-        if candidate.chance < _LEAST_CHANCE or len(chances) == _N_NAMES:
+        if candidate.chance < _MIN_CHANCE or len(chances) == _N_NAMES:
             break
         if "constructor" not in candidate.evidence:
             chances.setdefault(candidate.definition.name, candidate.chance)

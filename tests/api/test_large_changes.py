@@ -12,9 +12,9 @@ from websockets.asyncio.client import connect
 from bench.stalls import did_change
 from completion.api.access import Access
 from completion.api.app import make_app
-from completion.api.bridge.replay import Session
+from completion.api.bridge.replay import ReplayLog
 from completion.api.connections import Connections
-from completion.api.gate import Gate
+from completion.api.guard import Guard
 from completion.api.server import bind
 from completion.next_edit import imports
 from completion.workspace import document
@@ -56,8 +56,8 @@ async def server_in_this_process():
         access = Access(service.settings, on_loopback=True)
         connections = Connections(access)
         n_clients = []
-        gate = Gate(make_app(service, connections), access, n_clients.append)
-        config = uvicorn.Config(gate, interface="asgi3", lifespan="off", log_config=None)
+        guard = Guard(make_app(service, connections), access, n_clients.append)
+        config = uvicorn.Config(guard, interface="asgi3", lifespan="off", log_config=None)
         server = uvicorn.Server(config)
         with bind("127.0.0.1", 0) as listener:
             serving = asyncio.create_task(server.serve([listener]))
@@ -168,7 +168,7 @@ async def test_a_long_paste_is_parsed_as_often_as_a_short_one_and_gets_its_impor
 
 
 def test_the_bridge_replays_a_formatters_edits_and_ignores_a_malformed_change_whole():
-    session = Session()
+    session = ReplayLog()
     session.editor_said({"id": 1, "method": "initialize", "params": {"processId": None}})
     item = {"uri": URI, "languageId": "python", "version": 1, "text": LINE * 500}
     session.editor_said({"method": "textDocument/didOpen", "params": {"textDocument": item}})

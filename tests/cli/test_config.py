@@ -158,7 +158,10 @@ def test_tabbys_file_is_imported_wherever_it_was_put(home, tmp_path, name):
 def test_a_template_is_a_format_and_a_files_text_stays_text():
     own = named_format("<|a|>{suffix}[B] {prefix}")
     assert own.render(Fill("x <|a|>", "{prefix}", "m")) == [
-        *(Marker("<|a|>"), "{prefix}", Marker("[B]"), " x <|a|>m")
+        Marker("<|a|>"),
+        "{prefix}",
+        Marker("[B]"),
+        " x <|a|>m",
     ]
     known = named_format("<|fim_prefix|>{prefix}<|fim_suffix|>{suffix}<|fim_middle|>")
     assert len(known.markers) == 3 and "<|endoftext|>" in known.endings

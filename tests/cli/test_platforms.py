@@ -122,9 +122,19 @@ def applying(requirements, platform, python):
 
 def resolve(platform, python, folder):
     return uv(
-        *("pip", "compile", "-", "--only-binary", ":all:", "--no-header", "--no-annotate"),
-        *("--python", sys.executable, "--python-version", python),
-        *("--python-platform", platform.target),
+        "pip",
+        "compile",
+        "-",
+        "--only-binary",
+        ":all:",
+        "--no-header",
+        "--no-annotate",
+        "--python",
+        sys.executable,
+        "--python-version",
+        python,
+        "--python-platform",
+        platform.target,
         input="\n".join(applying(PROJECT["dependencies"], platform, python)),
         env=os.environ | {"MACOSX_DEPLOYMENT_TARGET": platform.macos},
         cwd=folder,

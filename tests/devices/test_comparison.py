@@ -9,7 +9,7 @@ from completion.cli.doctor import report_text
 from completion.devices.plan import Placement
 from completion.devices.report import Report
 from completion.devices.timings import Timing, remember, remembered, timing_key
-from completion.engine.comparison import Entry, best_of
+from completion.engine.comparison import TimedPlacement, best_of
 from completion.models.architectures import ARCHITECTURES
 from completion.models.export.sample import sample_of, write_random_graph
 from completion.models.sources.source import Source
@@ -41,9 +41,9 @@ def placement(kind, n_layers, name="A device", **facts):
 )
 def test_the_largest_model_that_keeps_up_wins(large_on_gpu, small_on_gpu, small_on_cpu, winner):
     entries = [
-        Entry(placement("webgpu", 6), large_on_gpu),
-        Entry(placement("webgpu", 2), small_on_gpu),
-        Entry(placement("cpu", 2), small_on_cpu),
+        TimedPlacement(placement("webgpu", 6), large_on_gpu),
+        TimedPlacement(placement("webgpu", 2), small_on_gpu),
+        TimedPlacement(placement("cpu", 2), small_on_cpu),
     ]
     assert best_of(entries) is entries[winner]
 

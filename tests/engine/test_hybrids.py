@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from completion.devices import PROVIDERS
-from completion.devices.provider import SNAPSHOTS_A_SLOT
+from completion.devices.provider import SNAPSHOTS_PER_SLOT
 from completion.engine.protocol import Priority, Token
 from completion.engine.worker.runners.snapshots import Snapshots
 from completion.models.variant import Variant
@@ -43,13 +43,13 @@ def test_a_pass_from_where_there_is_no_snapshot_is_refused(more_models):
 
 
 def test_a_rewind_costs_in_proportion_to_how_far_it_goes():
-    snapshots = Snapshots(range(SNAPSHOTS_A_SLOT))
+    snapshots = Snapshots(range(SNAPSHOTS_PER_SLOT))
     snapshots.goal = 2000
     length = 0
     while length < 2040:
         length += snapshots.most_at_once(length, 12) if length < 2000 else 1
         snapshots.held[length] = snapshots.spare()
-    assert len(set(snapshots.held.values())) == SNAPSHOTS_A_SLOT
+    assert len(set(snapshots.held.values())) == SNAPSHOTS_PER_SLOT
     for back in range(1, 2000):
         assert 2000 - snapshots.latest(2000 - back) <= 6 * back + 12
 

@@ -44,7 +44,7 @@ def test_nesting_and_size(server):
 def test_one_users_connections_and_rate_leave_others_alone(server):
     greedy = bearer("greedy")
     with ExitStack() as stack:
-        for _ in range(limits.CONNECTIONS_A_USER):
+        for _ in range(limits.CONNECTIONS_PER_USER):
             stack.enter_context(over_socket(server, additional_headers=greedy))
         with pytest.raises(InvalidStatus, match="429"):
             stack.enter_context(over_socket(server, additional_headers=greedy))
@@ -69,14 +69,14 @@ def test_one_users_connections_and_rate_leave_others_alone(server):
 def test_a_full_queue_refuses_and_then_empties(server):
     server.upstream.script, address = [HANG], urlsplit(server.url)
     with ExitStack() as stack:
-        for number in range(limits.QUEUE_A_USER):
+        for number in range(limits.QUEUE_PER_USER):
             body = json.dumps({"prompt": str(number)})
             head = (
                 f"POST /v1/completions HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}"
             )
             held = stack.enter_context(socket.create_connection((address.hostname, address.port)))
             held.sendall(f"{head}\r\n\r\n{body}".encode())
-        wait_for(lambda: len(server.upstream.requests) == limits.QUEUE_A_USER)
+        wait_for(lambda: len(server.upstream.requests) == limits.QUEUE_PER_USER)
         reply = server.complete()
         assert (reply.status_code, reply.headers["Retry-After"]) == (429, "2")
         server.upstream.script = ["ok"]

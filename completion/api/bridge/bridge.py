@@ -20,7 +20,7 @@ from urllib.parse import unquote, urlsplit
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
-from completion.api.bridge.replay import REPLAY_ID, Json, Session
+from completion.api.bridge.replay import REPLAY_ID, Json, ReplayLog
 from completion.api.bridge.stdio import Editor, fields_of
 from completion.base import limits, system
 from completion.base.errors import MidlineError
@@ -105,7 +105,7 @@ class _Bridge:
         self._was_last_ignored = False
         self._token = token
         self._editor = Editor()
-        self._session = Session()
+        self._session = ReplayLog()
         self._events: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._server: ClientConnection | None = None
         self._trouble = ""

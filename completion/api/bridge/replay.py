@@ -13,7 +13,7 @@ REPLAY_ID = "midline-replay"
 _MALFORMED = (LookupError, TypeError, ValueError, AttributeError)
 
 
-class Session:
+class ReplayLog:
     def __init__(self) -> None:
         self.wants_status = False
         self._greeting: Json = {}

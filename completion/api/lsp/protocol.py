@@ -38,8 +38,13 @@ INLINE_EDIT_METHOD = "textDocument/copilotInlineEdit"
 COMMIT_MESSAGE_METHOD = "midline/commitMessage"
 WHY_EMPTY_METHOD = "midline/whyEmpty"
 _PLAIN_METHODS = (
-    *(CHAT_METHOD, EDIT_METHOD, COMMIT_MESSAGE_METHOD, STATUS_METHOD, WHY_EMPTY_METHOD),
-    *(NEXT_EDIT_METHOD, INLINE_EDIT_METHOD),
+    CHAT_METHOD,
+    EDIT_METHOD,
+    COMMIT_MESSAGE_METHOD,
+    STATUS_METHOD,
+    WHY_EMPTY_METHOD,
+    NEXT_EDIT_METHOD,
+    INLINE_EDIT_METHOD,
 )
 # What clients of the inline edit also send, and Midline has no use for.
 _UNUSED_NOTICES = ("textDocument/didFocus", "textDocument/didShowInlineEdit")
@@ -276,7 +281,7 @@ class Server(LanguageServer):
         super().__init__("midline", __version__, protocol_cls=Protocol)
         self.client = self.protocol.client = client
         self.client_name = "unnamed"
-        self.protocol.set_writer(_Writer(write), include_headers=False)
+        self.protocol.set_writer(_FrameSink(write), include_headers=False)
 
     def report_server_error(self, error: Exception, source: Any) -> None:
         """pygls would pop every failure up in the editor."""
@@ -287,7 +292,7 @@ class Server(LanguageServer):
             )
 
 
-class _Writer:
+class _FrameSink:
     def __init__(self, write: Callable[[bytes], None]) -> None:
         self._write = write
 

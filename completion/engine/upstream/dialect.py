@@ -12,7 +12,7 @@ from completion.engine.upstream.connection import Connection, Json
 from completion.models.tokenizers.tokenizer import spelt_out
 
 # OpenAI's own limit. The rest are applied here.
-_MOST_STOPS = 4
+_MAX_STOPS = 4
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 
 
@@ -83,7 +83,7 @@ class Dialect:
         if sampling.seed is not None:
             body["seed"] = sampling.seed % (1 << 63)
         if generation.stop:
-            body["stop"] = list(generation.stop[:_MOST_STOPS])
+            body["stop"] = list(generation.stop[:_MAX_STOPS])
         if generation.messages:
             return body | {"messages": [asdict(message) for message in generation.messages]}
         if with_logprobs:

@@ -14,7 +14,7 @@ _BEGINNINGS = "|".join(REMOVED[:length] for length in range(1, len(REMOVED) + 1)
 _UNFINISHED = re.compile(rf"(?:{_BEGINNINGS}|{REMOVED}_\d*)\Z")
 # A password such as `postgres` is also an ordinary word, and is masked only where it is one.
 _DISTINCTIVE = re.compile(r"(?=.*\d).{8,}")
-_MOST_SEARCHED_FOR = 100
+_MAX_SEARCHED_FOR = 100
 
 
 class Masks:
@@ -34,7 +34,7 @@ class Masks:
 
         masked = {text: replace_credentials(text, self._placeholder_for) for text in texts}
         # A credential may also stand where no pattern knows it, as in an earlier answer.
-        repeatable = islice(filter(_DISTINCTIVE.match, self._placeholders), _MOST_SEARCHED_FOR)
+        repeatable = islice(filter(_DISTINCTIVE.match, self._placeholders), _MAX_SEARCHED_FOR)
         for secret in sorted(repeatable, key=len, reverse=True):
             for text in masked:
                 masked[text] = masked[text].replace(secret, self._placeholders[secret])

@@ -16,7 +16,7 @@ from completion.engine.model import (
     Model,
     Piece,
     State,
-    Vocabulary,
+    VocabularySummary,
 )
 from completion.engine.protocol import Usage
 from completion.engine.stop_strings import StopStrings
@@ -91,13 +91,13 @@ class UpstreamModel(Model):
                 self._dialect = None
                 self._set_trouble(str(error))
 
-    async def vocabulary(self, spellings: list[str]) -> Vocabulary | None:
+    async def vocabulary(self, spellings: list[str]) -> VocabularySummary | None:
         dialect = self._dialect
         if dialect is None:
             return None
         with suppress(UpstreamFailed):
             markers = await dialect.known_markers(spellings)
-            return None if markers is None else Vocabulary(markers, dialect.n_tokens)
+            return None if markers is None else VocabularySummary(markers, dialect.n_tokens)
         return None
 
     async def _identified(self) -> Dialect:

@@ -49,7 +49,7 @@ def accurate_chunk(runner: Runner, graph: Path) -> int:
 def run_canary(
     runner: Runner, graph: Path, slots: Sequence[int], lengths: list[int]
 ) -> dict[str, float]:
-    """Overwrites `slots`: one, or two to check copying and batching as well."""
+    """Returns each check's mean KL divergence. Two slots check copying and batching too."""
     with np.load(graph / "canary.npz") as stored:
         texts = stored["tokens"].tolist()
         shared = int(stored["shared"])

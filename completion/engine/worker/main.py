@@ -44,7 +44,7 @@ class Worker:
         self._inbox: queue.SimpleQueue[tuple[int, Request[Reply]]] = queue.SimpleQueue()
 
     def post(self, call_id: int, request: Request[Reply]) -> None:
-        """Called by the thread that reads requests."""
+        """Queues a request. It is called by the thread that reads them."""
         self._inbox.put((call_id, request))
         if isinstance(request, Generate):
             self._scheduler.interrupter.arrived(request.priority)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 # What a key adds to a held prompt: its healed tokens and a short draft.
 _SHORT_PASS = 4
 _PREFILLED = 128
-_MOST_RUNS = 8
+_MAX_RUNS = 8
 _ENOUGH_SECONDS = 0.5
 
 
@@ -39,7 +39,7 @@ def _quickest(work: Callable[[], object]) -> float:
     # The first run compiles shaders or captures a graph.
     work()
     times: list[float] = []
-    while len(times) < _MOST_RUNS and sum(times) < _ENOUGH_SECONDS:
+    while len(times) < _MAX_RUNS and sum(times) < _ENOUGH_SECONDS:
         started = time.perf_counter()
         work()
         times.append(time.perf_counter() - started)

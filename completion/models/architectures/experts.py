@@ -7,21 +7,21 @@ from completion.models.architectures.network import (
     size_of,
 )
 
-_MOST_EXPERTS = 1024
+_MAX_EXPERTS = 1024
 # CUDA's kernels for quantised experts need whole tiles.
 _TILE = 64
 
 
 def _count(config: Config) -> int:
-    """transformers knows the setting by two names."""
+    """The number of experts, which transformers knows by two names."""
     count = size_of(config, "num_experts" if "num_experts" in config else "num_local_experts")
-    if count > _MOST_EXPERTS:
-        raise ValueError(f"{count} experts are more than the {_MOST_EXPERTS} that are supported")
+    if count > _MAX_EXPERTS:
+        raise ValueError(f"{count} experts are more than the {_MAX_EXPERTS} that are supported")
     return count
 
 
 def separate_experts(model: Llama, index: int, inner: int) -> Experts:
-    """Three tensors to an expert, as Qwen3 has them.
+    """Describes a layer whose experts each have three tensors of their own, as in Qwen3.
 
     GGUF files are read so too: their configs say `unstacked_mlps`, a setting of Midline's own.
     """

@@ -66,7 +66,7 @@ class Llama:
         )
 
     def mixer(self, index: int) -> tuple[Attention | Recurrence, Matrix]:
-        """And the matrix of its output."""
+        """A layer's attention or recurrence, and the matrix of its output."""
         bias = bool(self.config.get("attention_bias"))
         shape = self.hidden, self.heads.widths[0]
         return self.attention(index), self.matrix(

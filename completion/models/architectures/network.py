@@ -202,7 +202,7 @@ class Layer:
 
 @dataclass(frozen=True, slots=True)
 class Scales:
-    """Constant factors."""
+    """The constant factors by which some architectures multiply activations."""
 
     embedding: float = 1.0
     # Of all that a layer adds to the residual stream.
@@ -273,7 +273,7 @@ class Network:
         return [layer.experts for layer in self.layers if layer.experts]
 
     def rotaries(self) -> list[Rotary]:
-        """The distinct ones."""
+        """The distinct rotary embeddings of the layers."""
         return list(dict.fromkeys(each.rotary for each in self.attentions() if each.rotary))
 
     @property
@@ -302,7 +302,7 @@ def factor_of(config: Config, key: str) -> float:
 
 
 def kinds_of(config: Config, key: str, known: tuple[str, ...], default: list[str]) -> list[str]:
-    """One for each layer, as in `default`."""
+    """Reads the kind of each layer from the config. `default` has one entry per layer."""
     kinds = config.get(key) or default
     if len(kinds) != len(default) or not set(kinds) <= set(known):
         raise ValueError(f"{key} must list one of {', '.join(known)} for each layer")

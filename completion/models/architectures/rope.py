@@ -11,7 +11,7 @@ def rope_settings(config: Config) -> Config:
 
 
 def rotary_of(config: Config, n_turning: int) -> Rotary:
-    """`n_turning` is how many of a head's dimensions turn."""
+    """Reads a config's rotary embedding, which rotates `n_turning` dimensions of a head."""
     rope = rope_settings(config)
     theta = float(rope.get("rope_theta") or config.get("rope_theta") or 10_000)
     plain = [theta ** (-index / n_turning) for index in range(0, n_turning, 2)]

@@ -24,7 +24,7 @@ def write_calibrated(
     tokenizer: Tokenizer,
     advance: Callable[[Matrix], None],
 ) -> None:
-    """Each matrix is fitted to the output of the rounded ones before it."""
+    """Writes the 4-bit matrices, each fitted to the output of the rounded ones before it."""
     layout = weights.layout
 
     def write(matrix: Matrix, inputs: Array) -> None:

@@ -19,7 +19,7 @@ _AFTER_REWIND = "\n    for parcel in parcels:\n        print(parcel.grams - tare
 
 
 def write_canary(path: Path, reference: Reference, tokenizer: Tokenizer) -> None:
-    """Two texts that begin alike, with logits for each of their positions."""
+    """Stores two texts that begin alike, with the reference's logits at each position."""
     first = [*tokenizer.bos, *tokenizer.encode(_TEXT * 2)][:LENGTH]
     second = [*first[:SHARED], *tokenizer.encode(_AFTER_REWIND * 2)][:LENGTH]
     tokens = np.array([first, second])

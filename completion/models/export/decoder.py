@@ -19,7 +19,7 @@ from completion.models.architectures.network import (
     Recurrence,
 )
 from completion.models.export.matrices import embed, project
-from completion.models.export.writer import Writer
+from completion.models.export.writer import GraphWriter
 from completion.models.layout import Layout
 
 
@@ -29,7 +29,7 @@ class Decoder(ABC):
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self.network = layout.network
-        self.graph = Writer(layout)
+        self.graph = GraphWriter(layout)
 
     @abstractmethod
     def norm(self, x: str, norm: Norm) -> str: ...

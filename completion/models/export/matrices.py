@@ -3,10 +3,10 @@
 import numpy as np
 
 from completion.models.architectures.network import Experts, Matrix
-from completion.models.export.writer import Writer
+from completion.models.export.writer import GraphWriter
 
 
-def embed(graph: Writer, tokens: str) -> str:
+def embed(graph: GraphWriter, tokens: str) -> str:
     table = graph.layout.network.embedding
     weight = f"{table.name}.weight"
     block = graph.layout.block(table)
@@ -18,7 +18,10 @@ def embed(graph: Writer, tokens: str) -> str:
         zero_points = graph.weight(f"{table.name}.zero_points")
         state = graph.op(
             "GatherBlockQuantized",
-            *(codes, tokens, scales, zero_points),
+            codes,
+            tokens,
+            scales,
+            zero_points,
             bits=bits,
             block_size=block,
             gather_axis=0,
@@ -36,14 +39,16 @@ def embed(graph: Writer, tokens: str) -> str:
     return state
 
 
-def project(graph: Writer, x: str, matrix: Matrix) -> str:
+def project(graph: GraphWriter, x: str, matrix: Matrix) -> str:
     weight = graph.weight(f"{matrix.name}.weight")
     if bits := graph.layout.bits(matrix):
         # No zero points: every provider takes the middle level, and some quick kernels
         # (Arm's KleidiAI, CUDA's fpA_intB) are only for nodes that have none.
         product = graph.op(
             "MatMulNBits",
-            *(x, weight, graph.weight(f"{matrix.name}.scales")),
+            x,
+            weight,
+            graph.weight(f"{matrix.name}.scales"),
             K=matrix.n_in,
             N=matrix.n_out,
             bits=bits,
@@ -64,7 +69,7 @@ def project(graph: Writer, x: str, matrix: Matrix) -> str:
     return graph.op("Add", x, graph.weight(f"{matrix.name}.bias")) if matrix.bias else x
 
 
-def _share_of_offsets(graph: Writer, x: str, matrix: Matrix) -> str:
+def _share_of_offsets(graph: GraphWriter, x: str, matrix: Matrix) -> str:
     """A block's offset is added to each of its weights, so it multiplies the sum of their inputs.
 
     MatMulNBits' own zero points in floats would do, but are slow or refused on every provider.
@@ -87,7 +92,7 @@ def _share_of_offsets(graph: Writer, x: str, matrix: Matrix) -> str:
     return graph.op("Gemm", sums, offsets, alpha=1.0, beta=1.0, transA=0, transB=1)
 
 
-def consult(graph: Writer, x: str, experts: Experts) -> str:
+def consult(graph: GraphWriter, x: str, experts: Experts) -> str:
     layout = graph.layout
     scores = graph.reshape(project(graph, x, experts.router), -1, experts.count)
     settings = {
@@ -113,8 +118,13 @@ def consult(graph: Writer, x: str, experts: Experts) -> str:
         return graph.op("MoE", x, scores, up, "", down, **settings)
     return graph.op(
         "QMoE",
-        *(x, scores, up, by_expert(experts.up, "scales"), ""),
-        *(down, by_expert(experts.down, "scales")),
+        x,
+        scores,
+        up,
+        by_expert(experts.up, "scales"),
+        "",
+        down,
+        by_expert(experts.down, "scales"),
         quant_type="int",
         expert_weight_bits=bits,
         block_size=layout.block(experts.up),

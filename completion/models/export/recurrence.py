@@ -8,18 +8,18 @@ from onnx import TensorProto
 
 from completion.models.architectures.network import Recurrence
 from completion.models.export.matrices import project
-from completion.models.export.writer import Writer
+from completion.models.export.writer import GraphWriter
 
 _UNIT_EPSILON = 1e-6
 
 
-def recur(graph: Writer, x: str, recurrence: Recurrence, index: int) -> str:
+def recur(graph: GraphWriter, x: str, recurrence: Recurrence, index: int) -> str:
     nodes = _Nodes(graph, recurrence, index)
     return graph.narrow(nodes.delta_net(x) if recurrence.rule == "delta" else nodes.mamba(x))
 
 
 class _Nodes:
-    def __init__(self, graph: Writer, recurrence: Recurrence, index: int) -> None:
+    def __init__(self, graph: GraphWriter, recurrence: Recurrence, index: int) -> None:
         self._graph = graph
         self._recurrence = recurrence
         self._index = index

@@ -18,7 +18,7 @@ from completion.models.weights.quantize import Array
 
 
 class Reference:
-    """Streams the weights from disk, so it holds at most one matrix."""
+    """Runs a converted model in numpy, reading one matrix at a time from disk."""
 
     def __init__(self, weights: WeightsFile, before_use: Callable[[Matrix, Array], None]) -> None:
         self._weights = weights

@@ -11,9 +11,9 @@ from completion.models.export.writer import WEIGHTS_FILE
 from completion.models.layout import Layout
 
 # Four layers outgrow most caches. Fewer do where layers are large.
-_MOST_LAYERS = 4
-_LEAST_LAYERS = 2
-_MOST_PARAMETERS = 250_000_000
+_MAX_LAYERS = 4
+_MIN_LAYERS = 2
+_MAX_PARAMETERS = 250_000_000
 _POSITIONS = 1024
 _NOISE_SIZE = 1 << 16
 
@@ -21,8 +21,8 @@ _NOISE_SIZE = 1 << 16
 def sample_of(network: Network) -> Network:
     """Its first layers that include attention, and the same share of its vocabulary."""
     n_layers = len(network.layers)
-    affordable = _MOST_PARAMETERS * n_layers // network.n_parameters
-    n_sampled = min(max(affordable, _LEAST_LAYERS), _MOST_LAYERS)
+    affordable = _MAX_PARAMETERS * n_layers // network.n_parameters
+    n_sampled = min(max(affordable, _MIN_LAYERS), _MAX_LAYERS)
     attends = [isinstance(layer.mixer, Attention) for layer in network.layers]
     start = max(0, attends.index(True) + 1 - n_sampled)
     layers = network.layers[start : start + n_sampled]

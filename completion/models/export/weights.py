@@ -25,7 +25,7 @@ class WeightsFile:
         self.layout = layout
 
     def fill(self, checkpoint: Checkpoint, advance: Callable[[Matrix], None]) -> None:
-        """Writes everything but the matrices that calibration will."""
+        """Writes every tensor, except the matrices that calibration writes."""
         network = self.layout.network
         for matrix in network.matrices():
             if matrix.bias:

@@ -26,7 +26,7 @@ _MICROSOFT_OPERATORS = {
 }
 
 
-class Writer:
+class GraphWriter:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self.floats: int = helper.np_dtype_to_tensor_dtype(layout.floats)

@@ -74,7 +74,7 @@ def _rope_scaling(header: Header) -> Config | None:
 
 
 def llama(header: Header) -> Config:
-    """Mistral's files say `llama` too."""
+    """The config of a Llama file. Mistral's files say `llama` too."""
     if header.setting("expert_count", 0):
         raise Unusable(header.path, "Llama with a mixture of experts is not supported")
     if header.setting("rope.dimension_count", head_size(header)) != head_size(header):
@@ -133,5 +133,5 @@ def gemma_tensor(header: Header, name: str) -> Tensor:
 
 
 def less_one(norm: Tensor) -> Tensor:
-    """llama.cpp's converter has added the one that the checkpoint leaves out."""
+    """Subtracts the 1 that llama.cpp's converter adds to a norm's weights."""
     return replace(norm, restore=lambda values: values - 1)

@@ -26,7 +26,7 @@ def write_config(folder: Path, model: GgufModel) -> None:
 
 
 def with_config(path: Path) -> Path:
-    """Reads only headers."""
+    """Returns the file's cached folder, with a `config.json` made from its headers."""
     model = open_model(path)
     stats = [(str(file), file.stat()) for file in model.files]
     folder = folder_for([(file, stat.st_size, stat.st_mtime_ns) for file, stat in stats])

@@ -24,9 +24,9 @@ from completion.models.gguf.names import PART
 from completion.models.weights.tensors import Tensor
 
 # Several times the largest published vocabulary.
-MOST_HEADER_BYTES = 64 * MIB
-_MOST_ITEMS = 1 << 20
-_MOST_ENTRIES = 1 << 16
+MAX_HEADER_BYTES = 64 * MIB
+_MAX_ITEMS = 1 << 20
+_MAX_ENTRIES = 1 << 16
 _STRINGS_AT_ONCE = 256
 _NUMBERS = {
     GGUFValueType.UINT8: "<B",
@@ -52,12 +52,12 @@ class Unusable(MidlineError):
         self.cause = cause
 
 
-class Damaged(Unusable):
+class DamagedGguf(Unusable):
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(path, cause, "Download or copy it again.")
 
 
-class CutShort(Damaged):
+class CutShort(DamagedGguf):
     """The header goes on past the bytes at hand."""
 
 
@@ -69,14 +69,14 @@ class Strings:
     count: int
 
     def __iter__(self) -> Iterator[bytes]:
-        reader = _Reader(self.raw, Path())
+        reader = _HeaderParser(self.raw, Path())
         return (reader.string() for _ in range(self.count))
 
     def __contains__(self, text: str) -> bool:
         return struct.pack("<Q", len(text.encode())) + text.encode() in self.raw
 
     def at(self, index: int) -> bytes:
-        reader = _Reader(self.raw, Path())
+        reader = _HeaderParser(self.raw, Path())
         reader.skip_strings(index)
         return reader.string()
 
@@ -95,7 +95,7 @@ class Header:
         """One of the architecture's own keys, such as `block_count`. Required without a default."""
         value = self.values.get(f"{self.architecture}.{key}", default)
         if value is None:
-            raise Damaged(self.path, f"it lacks the key {self.architecture}.{key}")
+            raise DamagedGguf(self.path, f"it lacks the key {self.architecture}.{key}")
         return value.tolist() if isinstance(value, np.ndarray) else value
 
     def tensor(self, name: str) -> Tensor:
@@ -108,8 +108,8 @@ def read_header(path: Path) -> Header:
     try:
         size = path.stat().st_size
         if size == 0:
-            raise Damaged(path, "it is empty")
-        length = min(size, MOST_HEADER_BYTES)
+            raise DamagedGguf(path, "it is empty")
+        length = min(size, MAX_HEADER_BYTES)
         with (
             path.open("rb") as file,
             mmap.mmap(file.fileno(), length, access=mmap.ACCESS_READ) as start,
@@ -124,16 +124,16 @@ def read_header(path: Path) -> Header:
 
 
 def parse_header(start: Buffer, path: Path, size: int) -> Header:
-    """From the first bytes of a file of `size` bytes."""
-    reader = _Reader(start, path)
+    """Parses the header from the first bytes of a file of `size` bytes."""
+    reader = _HeaderParser(start, path)
     _check_signature(reader)
-    n_tensors = reader.count(_MOST_ENTRIES)
-    n_values = reader.count(_MOST_ENTRIES)
+    n_tensors = reader.count(_MAX_ENTRIES)
+    n_values = reader.count(_MAX_ENTRIES)
     values = {reader.text(): reader.value() for _ in range(n_values)}
     listed = [(reader.text(), reader.shape(), reader.numbers("<IQ")) for _ in range(n_tensors)]
     alignment = values.get("general.alignment", 32)
     if type(alignment) is not int or alignment < 1:
-        raise Damaged(path, "its alignment is no positive number")
+        raise DamagedGguf(path, "its alignment is no positive number")
     data = -(-reader.at // alignment) * alignment
     tensors = {}
     for name, shape, (type_id, offset) in listed:
@@ -142,16 +142,16 @@ def parse_header(start: Buffer, path: Path, size: int) -> Header:
         kind = GGMLQuantizationType(type_id)
         block, block_bytes = GGML_QUANT_SIZES[kind]
         if not shape or 0 in shape or shape[-1] % block:
-            raise Damaged(path, f"the tensor {name} has an impossible shape")
+            raise DamagedGguf(path, f"the tensor {name} has an impossible shape")
         n_bytes = math.prod(shape) // block * block_bytes
         tensors[name] = Tensor(path, data + offset, n_bytes, shape, kind.name)
     end = max((each.offset + each.n_bytes for each in tensors.values()), default=0)
     if end > size:
-        raise Damaged(path, f"it is cut short, by {show_size(max(end - size, 1024))}")
+        raise DamagedGguf(path, f"it is cut short, by {show_size(max(end - size, 1024))}")
     return Header(path, values, tensors)
 
 
-class _Reader:
+class _HeaderParser:
     def __init__(self, buffer: Buffer, path: Path) -> None:
         self._buffer = buffer
         self.path = path
@@ -160,8 +160,8 @@ class _Reader:
     def take(self, n_bytes: int) -> bytes:
         start = self.at
         self.at += n_bytes
-        if self.at > MOST_HEADER_BYTES:
-            raise Damaged(self.path, "its header states an impossible length")
+        if self.at > MAX_HEADER_BYTES:
+            raise DamagedGguf(self.path, "its header states an impossible length")
         if self.at > len(self._buffer):
             raise CutShort(self.path, "it is cut short, inside its header")
         return self._buffer[start : self.at]
@@ -172,7 +172,7 @@ class _Reader:
     def count(self, most: int, layout: str = "<Q") -> int:
         (count,) = self.numbers(layout)
         if count > most:
-            raise Damaged(self.path, f"its header states an impossible count, {count}")
+            raise DamagedGguf(self.path, f"its header states an impossible count, {count}")
         return int(count)
 
     def string(self) -> bytes:
@@ -191,7 +191,7 @@ class _Reader:
         if kind != GGUFValueType.ARRAY:
             return self.numbers(self._layout(kind))[0]
         (kind,) = self.numbers("<I")
-        count = self.count(_MOST_ITEMS)
+        count = self.count(_MAX_ITEMS)
         if kind != GGUFValueType.STRING:
             layout = self._layout(kind)
             return np.frombuffer(self.take(count * struct.calcsize(layout)), layout)
@@ -211,7 +211,7 @@ class _Reader:
 
     def _layout(self, kind: GGUFValueType) -> str:
         if kind not in _NUMBERS:
-            raise Damaged(self.path, f"its header has a value of the unknown type {kind}")
+            raise DamagedGguf(self.path, f"its header has a value of the unknown type {kind}")
         return _NUMBERS[kind]
 
 
@@ -223,7 +223,7 @@ def _short_strings() -> re.Pattern[bytes]:
     return re.compile(b"(?:%s){%d}+" % (short, _STRINGS_AT_ONCE), re.DOTALL)
 
 
-def _check_signature(reader: _Reader) -> None:
+def _check_signature(reader: _HeaderParser) -> None:
     path = reader.path
     magic = reader.take(4)
     if magic == b"vers":
@@ -231,7 +231,7 @@ def _check_signature(reader: _Reader) -> None:
     if magic in (b"lmgg", b"fmgg", b"tjgg"):
         raise Unusable(path, "it is in GGML's format from before GGUF", "Download a newer copy.")
     if magic != b"GGUF":
-        raise Damaged(path, "it does not begin as a GGUF file does")
+        raise DamagedGguf(path, "it does not begin as a GGUF file does")
     (version,) = reader.numbers("<I")
     if version in (2 << 24, 3 << 24):
         raise Unusable(path, "it is big-endian", "Download the usual, little-endian copy.")
@@ -240,7 +240,7 @@ def _check_signature(reader: _Reader) -> None:
 
 
 def read_whole(path: Path, read: Callable[[Path], Header] = read_header) -> Header:
-    """The first part's metadata, with the tensors of all parts."""
+    """Reads a model that may be split: the first part's metadata, and all parts' tensors."""
     first = read(path)
     count = first.values.get("split.count", 0)
     if type(count) is not int or count < 2:
@@ -257,10 +257,10 @@ def read_whole(path: Path, read: Callable[[Path], Header] = read_header) -> Head
         try:
             part = read(other)
         except Unusable as error:
-            raise Damaged(path, f"in part {index + 1} of {count}, {error.cause}") from error
+            raise DamagedGguf(path, f"in part {index + 1} of {count}, {error.cause}") from error
         if part.values.get("split.no") != index:
-            raise Damaged(path, f"{other.name} is not its part {index + 1}")
+            raise DamagedGguf(path, f"{other.name} is not its part {index + 1}")
         tensors |= part.tensors
     if len(tensors) != first.values.get("split.tensors.count", len(tensors)):
-        raise Damaged(path, "its parts do not belong together")
+        raise DamagedGguf(path, "its parts do not belong together")
     return replace(first, tensors=tensors)

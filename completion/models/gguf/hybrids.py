@@ -32,7 +32,7 @@ _RECURRENT_VECTORS = {
 
 
 def granite(header: Header) -> Config:
-    """With Mamba layers or none. The converter calls Granite 4's dense sizes `granite`."""
+    """The config of a Granite file, with or without Mamba layers."""
     config = mixtures.layers_config(header)
     are_recurrent = mixtures.which_layers_have(header, config, "ssm_a")
     n_experts = header.setting("expert_count", 0)

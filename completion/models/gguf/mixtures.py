@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from completion.models.architectures.network import Config
 from completion.models.gguf.architectures import by_usual_name, common_config
-from completion.models.gguf.header import Damaged, Header
+from completion.models.gguf.header import DamagedGguf, Header
 from completion.models.weights.tensors import Tensor
 
-_IN_A_LAYER = re.compile(r"model\.layers\.(\d+)\.(.+)")
+_LAYER_TENSOR_NAME = re.compile(r"model\.layers\.(\d+)\.(.+)")
 _EXPERT = re.compile(r"\.experts\.(\d+)\.(gate|up|down)_proj\.weight")
 # The gguf package may not know Mellum, and then has only Llama's names for it.
 _NAMES = {
@@ -20,7 +20,7 @@ _NAMES = {
 
 def layer_and_part(name: str) -> tuple[str, str]:
     """The layer's prefix in the file, and the rest of the name. Both empty outside the layers."""
-    found = _IN_A_LAYER.fullmatch(name)
+    found = _LAYER_TENSOR_NAME.fullmatch(name)
     return (f"blk.{found[1]}", found[2]) if found else ("", "")
 
 
@@ -38,7 +38,7 @@ def _expert(header: Header, layer: str, kind: str, number: int) -> Tensor:
     both = None if kind == "down" else header.tensors.get(f"{layer}.ffn_gate_up_exps.weight")
     stack = both or header.tensor(f"{layer}.ffn_{kind}_exps.weight")
     if len(stack.shape) != 3 or stack.shape[0] != header.setting("expert_count"):
-        raise Damaged(header.path, f"the experts of {layer} disagree with its header")
+        raise DamagedGguf(header.path, f"the experts of {layer} disagree with its header")
     if both:
         _, height, width = both.shape
         halves = replace(both.part(number), shape=(2, height // 2, width))
@@ -52,7 +52,7 @@ def layers_config(header: Header) -> Config:
     config = common_config(replace(header, values=optional | header.values))
     config["num_hidden_layers"] -= header.setting("nextn_predict_layers", 0)
     if not 0 < config["num_hidden_layers"] <= header.setting("block_count"):
-        raise Damaged(header.path, "it states an impossible number of layers")
+        raise DamagedGguf(header.path, "it states an impossible number of layers")
     return config
 
 

@@ -15,7 +15,7 @@ from completion.models.architectures import INSTEAD, network_of
 from completion.models.architectures.network import Config, Network
 from completion.models.gguf import architectures, hybrids, mixtures, vocabulary
 from completion.models.gguf.architectures import Architecture
-from completion.models.gguf.header import Damaged, Header, Unusable, read_whole
+from completion.models.gguf.header import DamagedGguf, Header, Unusable, read_whole
 from completion.models.weights.quantize import Array
 from completion.models.weights.tensors import Tensor
 
@@ -33,8 +33,8 @@ ARCHITECTURES = {
     "starcoder": Architecture(architectures.starcoder),
     "starcoder2": Architecture(architectures.starcoder2),
 }
-_MOST_LAYERS = 512
-_MOST_EXPERTS = 1 << 16
+_MAX_LAYERS = 512
+_MAX_EXPERTS = 1 << 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +58,7 @@ class GgufModel:
             divisors = next(tensor.floats(1))
             if (divisors > 0).all():
                 return divisors
-        raise Damaged(self.header.path, "its rope_freqs do not fit its heads")
+        raise DamagedGguf(self.header.path, "its rope_freqs do not fit its heads")
 
     @property
     def files(self) -> list[Path]:
@@ -78,10 +78,10 @@ def model_of(header: Header) -> GgufModel:
         raise Unusable(path, cause, f"Midline runs {', '.join(ARCHITECTURES)}. {INSTEAD}")
     try:
         n_layers = header.setting("block_count")
-        if type(n_layers) is not int or not 0 < n_layers <= _MOST_LAYERS:
-            raise Damaged(path, "it states an impossible number of layers")
-        if n_layers * int(header.setting("expert_count", 0)) > _MOST_EXPERTS:
-            raise Damaged(path, "it states an impossible number of experts")
+        if type(n_layers) is not int or not 0 < n_layers <= _MAX_LAYERS:
+            raise DamagedGguf(path, "it states an impossible number of layers")
+        if n_layers * int(header.setting("expert_count", 0)) > _MAX_EXPERTS:
+            raise DamagedGguf(path, "it states an impossible number of experts")
         config = ARCHITECTURES[header.architecture].config(header)
         model = GgufModel(header, config, network_of(config))
         if types := _quantised_modules(model):
@@ -94,13 +94,13 @@ def model_of(header: Header) -> GgufModel:
 
 
 def _quantised_modules(model: GgufModel) -> dict[str, str]:
-    """With their types. On the way, it checks that every matrix is there and has its size."""
+    """The type of each quantised module. It also checks every matrix's presence and size."""
     types: dict[str, str] = {}
     for matrix in model.network.matrices():
         tensors = {module: model.tensor(f"{module}.weight") for module in matrix.modules}
         if sum(math.prod(each.shape) for each in tensors.values()) != matrix.n_out * matrix.n_in:
             cause = f"the shape of {matrix.name} disagrees with its header"
-            raise Damaged(model.header.path, cause)
+            raise DamagedGguf(model.header.path, cause)
         types |= {
             module: tensor.kind
             for module, tensor in tensors.items()
@@ -132,7 +132,7 @@ def quantisation(header: Header) -> str:
 
 
 def role_of(header: Header, name: str) -> Role:
-    """Base models often carry a chat template too, but do not end where its turns do."""
+    """Tells chat from completion models by their end token, as both may have a template."""
     template = vocabulary.chat_template(header)
     words = re.split(r"[^a-z]+", f"{name} {header.values.get('general.finetune', '')}".lower())
     if not template or "base" in words:

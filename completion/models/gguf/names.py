@@ -10,7 +10,7 @@ QUANT = re.compile(
 
 
 def is_model(file_name: str) -> bool:
-    """Not a later part of a split model, nor a vision projector."""
+    """Whether a file is a GGUF model, and not a later part of one or a vision projector."""
     part = PART.search(file_name)
     is_first = not part or int(part[1]) == 1
     return file_name.lower().endswith(".gguf") and is_first and "mmproj" not in file_name.lower()
@@ -21,7 +21,7 @@ def stem(file_name: str) -> str:
 
 
 def quant_of(file_name: str) -> str:
-    """Such as Q4_K_M, or empty."""
+    """The quantisation in a file's name, such as Q4_K_M. Empty if there is none."""
     return str(["", *QUANT.findall(file_name)][-1]).upper()
 
 

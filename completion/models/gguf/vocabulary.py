@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gguf import TokenType
 
-from completion.models.gguf.header import Damaged, Header, Strings, Unusable
+from completion.models.gguf.header import DamagedGguf, Header, Strings, Unusable
 from completion.models.gguf.splitting import SPLITTINGS, Splitting
 from completion.models.tokenizers.encoders import Spec, byte_level_spelling
 
@@ -46,7 +46,7 @@ def _ids(header: Header, keys: str) -> list[int]:
 
 
 def spelling_of(header: Header, key: str) -> str:
-    """Of the token that the file calls `bos`, `eos` or the like; empty if there is none."""
+    """The text of the token that the file calls `bos`, `eos` or the like, or else empty."""
     return "".join(_tokens(header).at(each).decode(errors="replace") for each in _ids(header, key))
 
 
@@ -58,17 +58,17 @@ def check(header: Header, n_rows: int) -> None:
     """Refuses what `tokenizer_files` could not build, without going through the vocabulary."""
     n_tokens = _tokens(header).count
     if not 0 < n_tokens <= n_rows:
-        raise Damaged(header.path, "its vocabulary does not fit its embedding")
+        raise DamagedGguf(header.path, "its vocabulary does not fit its embedding")
     for key in ("scores", "token_type"):
         values = _value(header, key)
         if values is not None and np.shape(values) != (n_tokens,):
-            raise Damaged(header.path, f"its {key} does not fit its vocabulary")
+            raise DamagedGguf(header.path, f"its {key} does not fit its vocabulary")
     if _splitting(header) and not isinstance(_value(header, "merges"), Strings):
-        raise Damaged(header.path, "its vocabulary has no merges")
+        raise DamagedGguf(header.path, "its vocabulary has no merges")
 
 
 def _splitting(header: Header) -> Splitting | None:
-    """None for SentencePiece, which does not split."""
+    """How text is split before BPE. None for SentencePiece, which does not split."""
     kind = str(_value(header, "model"))
     if kind == "llama":
         return None

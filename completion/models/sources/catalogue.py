@@ -6,7 +6,7 @@ from completion.base.roles import Role
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class CatalogueEntry:
     name: str
     repo: str
     role: Role
@@ -18,22 +18,22 @@ class Entry:
     is_hybrid: bool = False
 
 
-def _qwen_coder(size: str, billions: float, licence: str = "Apache-2.0") -> list[Entry]:
+def _qwen_coder(size: str, billions: float, licence: str = "Apache-2.0") -> list[CatalogueEntry]:
     base = f"Qwen2.5-Coder-{size}"
     instruct = f"Qwen2.5-Coder-{size}-Instruct"
     return [
-        Entry(base, f"Qwen/{base}", Role.COMPLETION, billions, licence),
-        Entry(instruct, f"Qwen/{instruct}", Role.CHAT, billions, licence),
+        CatalogueEntry(base, f"Qwen/{base}", Role.COMPLETION, billions, licence),
+        CatalogueEntry(instruct, f"Qwen/{instruct}", Role.CHAT, billions, licence),
     ]
 
 
 def _base_and_chat(
     base: str, chat: str, billions: float, has_experts: bool = False, is_hybrid: bool = False
-) -> list[Entry]:
-    """From their repositories."""
+) -> list[CatalogueEntry]:
+    """The entries for a base model and its chat twin, given their repositories."""
     repos = {Role.COMPLETION: base, Role.CHAT: chat}
     return [
-        Entry(
+        CatalogueEntry(
             repo.partition("/")[2],
             repo,
             role,
@@ -53,11 +53,11 @@ CATALOGUE = [
     *_qwen_coder("3B", 3.09, "Qwen Research (non-commercial)"),
     *_qwen_coder("7B", 7.62),
     *_qwen_coder("14B", 14.8),
-    Entry("Qwen2-1.5B-Instruct", "Qwen/Qwen2-1.5B-Instruct", Role.CHAT, 1.54),
-    Entry("Qwen3-0.6B", "Qwen/Qwen3-0.6B", Role.CHAT, 0.6),
-    Entry("Qwen3-1.7B", "Qwen/Qwen3-1.7B", Role.CHAT, 1.72),
-    Entry("Qwen3-4B", "Qwen/Qwen3-4B", Role.CHAT, 4.02),
-    Entry(
+    CatalogueEntry("Qwen2-1.5B-Instruct", "Qwen/Qwen2-1.5B-Instruct", Role.CHAT, 1.54),
+    CatalogueEntry("Qwen3-0.6B", "Qwen/Qwen3-0.6B", Role.CHAT, 0.6),
+    CatalogueEntry("Qwen3-1.7B", "Qwen/Qwen3-1.7B", Role.CHAT, 1.72),
+    CatalogueEntry("Qwen3-4B", "Qwen/Qwen3-4B", Role.CHAT, 4.02),
+    CatalogueEntry(
         "Qwen3-Coder-30B-A3B",
         "Qwen/Qwen3-Coder-30B-A3B-Instruct",
         Role.CHAT,
@@ -71,53 +71,61 @@ CATALOGUE = [
     *_base_and_chat(
         "ibm-granite/granite-4.0-h-1b-base", "ibm-granite/granite-4.0-h-1b", 1.47, is_hybrid=True
     ),
-    Entry("CodeGemma-2B", "google/codegemma-2b", Role.COMPLETION, 2.51, "Gemma", True),
-    Entry("CodeGemma-7B", "google/codegemma-7b", Role.COMPLETION, 8.54, "Gemma", True),
-    Entry("CodeGemma-7B-Instruct", "google/codegemma-7b-it", Role.CHAT, 8.54, "Gemma", True),
-    Entry("StarCoder-1B", "bigcode/starcoderbase-1b", Role.COMPLETION, 1.14, _RAIL, True),
-    Entry("StarCoder-3B", "bigcode/starcoderbase-3b", Role.COMPLETION, 3.04, _RAIL, True),
-    Entry("StarCoder-7B", "bigcode/starcoderbase-7b", Role.COMPLETION, 7.33, _RAIL, True),
-    Entry("StarCoder2-3B", "bigcode/starcoder2-3b", Role.COMPLETION, 3.03, _RAIL),
-    Entry("StarCoder2-7B", "bigcode/starcoder2-7b", Role.COMPLETION, 7.17, _RAIL),
-    Entry(
+    CatalogueEntry("CodeGemma-2B", "google/codegemma-2b", Role.COMPLETION, 2.51, "Gemma", True),
+    CatalogueEntry("CodeGemma-7B", "google/codegemma-7b", Role.COMPLETION, 8.54, "Gemma", True),
+    CatalogueEntry(
+        "CodeGemma-7B-Instruct", "google/codegemma-7b-it", Role.CHAT, 8.54, "Gemma", True
+    ),
+    CatalogueEntry("StarCoder-1B", "bigcode/starcoderbase-1b", Role.COMPLETION, 1.14, _RAIL, True),
+    CatalogueEntry("StarCoder-3B", "bigcode/starcoderbase-3b", Role.COMPLETION, 3.04, _RAIL, True),
+    CatalogueEntry("StarCoder-7B", "bigcode/starcoderbase-7b", Role.COMPLETION, 7.33, _RAIL, True),
+    CatalogueEntry("StarCoder2-3B", "bigcode/starcoder2-3b", Role.COMPLETION, 3.03, _RAIL),
+    CatalogueEntry("StarCoder2-7B", "bigcode/starcoder2-7b", Role.COMPLETION, 7.17, _RAIL),
+    CatalogueEntry(
         "DeepSeekCoder-1.3B",
         "deepseek-ai/deepseek-coder-1.3b-base",
         Role.COMPLETION,
         1.35,
         _DEEPSEEK,
     ),
-    Entry(
+    CatalogueEntry(
         "DeepSeekCoder-6.7B",
         "deepseek-ai/deepseek-coder-6.7b-base",
         Role.COMPLETION,
         6.74,
         _DEEPSEEK,
     ),
-    Entry("CodeLlama-7B", "codellama/CodeLlama-7b-hf", Role.COMPLETION, 6.74, "Llama 2"),
-    Entry("CodeLlama-13B", "codellama/CodeLlama-13b-hf", Role.COMPLETION, 13.0, "Llama 2"),
-    Entry("Mellum-4B", "JetBrains/Mellum-4b-base", Role.COMPLETION, 4.02),
+    CatalogueEntry("CodeLlama-7B", "codellama/CodeLlama-7b-hf", Role.COMPLETION, 6.74, "Llama 2"),
+    CatalogueEntry("CodeLlama-13B", "codellama/CodeLlama-13b-hf", Role.COMPLETION, 13.0, "Llama 2"),
+    CatalogueEntry("Mellum-4B", "JetBrains/Mellum-4b-base", Role.COMPLETION, 4.02),
     *_base_and_chat(
         "JetBrains/Mellum2-12B-A2.5B-Base",
         "JetBrains/Mellum2-12B-A2.5B-Instruct",
         12.1,
         has_experts=True,
     ),
-    Entry("Mistral-7B", "mistralai/Mistral-7B-Instruct-v0.3", Role.CHAT, 7.25),
-    Entry("Llama-3.2-3B", "meta-llama/Llama-3.2-3B-Instruct", Role.CHAT, 3.21, "Llama 3.2", True),
-    Entry("Llama-3.1-8B", "meta-llama/Llama-3.1-8B-Instruct", Role.CHAT, 8.03, "Llama 3.1", True),
-    Entry("SmolLM2-135M", "HuggingFaceTB/SmolLM2-135M", Role.COMPLETION, 0.135),
-    Entry("SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct", Role.CHAT, 0.135),
+    CatalogueEntry("Mistral-7B", "mistralai/Mistral-7B-Instruct-v0.3", Role.CHAT, 7.25),
+    CatalogueEntry(
+        "Llama-3.2-3B", "meta-llama/Llama-3.2-3B-Instruct", Role.CHAT, 3.21, "Llama 3.2", True
+    ),
+    CatalogueEntry(
+        "Llama-3.1-8B", "meta-llama/Llama-3.1-8B-Instruct", Role.CHAT, 8.03, "Llama 3.1", True
+    ),
+    CatalogueEntry("SmolLM2-135M", "HuggingFaceTB/SmolLM2-135M", Role.COMPLETION, 0.135),
+    CatalogueEntry(
+        "SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct", Role.CHAT, 0.135
+    ),
 ]
 
 
-def find(name: str) -> Entry | None:
-    """Letter case and Tabby's `TabbyML/` prefix make no difference."""
+def find(name: str) -> CatalogueEntry | None:
+    """Looks a name up, ignoring letter case and Tabby's `TabbyML/` prefix."""
     wanted = name.lower().removeprefix("tabbyml/")
     return next((e for e in CATALOGUE if wanted in (e.name.lower(), e.repo.lower())), None)
 
 
 def default_repos(role: Role, on_gpu: bool) -> list[str]:
-    """Best first; a later one is for when an earlier one does not fit or is too slow."""
+    """The default models, best first. Later ones are for smaller or slower devices."""
     suffix = "-Instruct" if role == Role.CHAT else ""
     sizes = ["1.5B", "0.5B"] if on_gpu else ["0.5B"]
     return [f"Qwen/Qwen2.5-Coder-{size}{suffix}" for size in sizes]

@@ -33,13 +33,13 @@ def is_downloaded(repo: str) -> bool:
 
 
 def files_of(repo: str) -> list[Path]:
-    """Of a model that is downloaded."""
+    """The paths of a downloaded model's files."""
     mark_in_use(folder_of(repo))
     return [folder_of(repo) / name for name in _record_of(folder_of(repo))["files"]]
 
 
 def download_config(repo: str) -> Path:
-    """Just enough to size the model."""
+    """Downloads just enough to size the model, and returns its folder."""
     folder = _usable_folder(repo)
     if not (folder / "config.json").exists():
         remote = _config_of(repo)
@@ -93,7 +93,7 @@ def download_model(repo: str, progress: Progress = no_progress) -> Path:
 
 
 def download_files(name: str, remotes: list[hub.RemoteFile], progress: Progress) -> None:
-    """Only these files of a repository, as the model `name`."""
+    """Downloads these files of a repository, and stores them as the model `name`."""
     folder = _usable_folder(name)
     with explaining_disk_errors(f"download {name}"), _lock(folder):
         for remote in remotes:

@@ -51,7 +51,7 @@ class RemoteFile:
 
 
 def look_up(repo: str, name: str, revision: str) -> RemoteFile | None:
-    """None if the repository has no such file."""
+    """Asks the hub about one file. None if the repository does not have it."""
     with _asking(repo):
         try:
             about = hf.get_hf_file_metadata(
@@ -71,7 +71,7 @@ def list_files(repo: str) -> list[str]:
 
 
 def read_range(remote: RemoteFile, start: int, stop: int) -> bytes:
-    """Fewer bytes where the file ends first."""
+    """Downloads a range of a file's bytes, or fewer if the file ends first."""
     headers = build_hf_headers() | {"Accept-Encoding": "identity"}
     headers["Range"] = f"bytes={start}-{stop - 1}"
     url = hf.hf_hub_url(remote.repo, remote.name, revision=remote.commit)
@@ -118,7 +118,7 @@ def _explained(repo: str, error: HfHubHTTPError) -> MidlineError:
 
 
 def fetch(remote: RemoteFile, target: Path, progress: Progress) -> None:
-    """The file gets its name only once it is whole and verified."""
+    """Downloads a file, which gets its name only once it is whole and verified."""
     if _adopt_from_hub_cache(remote, target):
         return
     version = hashlib.sha256(remote.etag.encode()).hexdigest()[:12]

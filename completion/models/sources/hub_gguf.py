@@ -15,7 +15,7 @@ _FIRST_BYTES = 2 * MIB
 
 
 def with_config(name: str) -> Path:
-    """Fetches only headers, and those once."""
+    """Returns the model's cached folder with its config. Only headers are fetched, once."""
     if download.is_downloaded(name):
         return folder.with_config(min(download.files_of(name)))
     target = folder.folder_for(name)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from completion.base.roles import Role
 from completion.models.architectures.network import Network
-from completion.models.sources.stores import Found, found_models
+from completion.models.sources.stores import StoredModel, found_models
 
 
 @dataclass(slots=True)
 class Listed:
-    found: Found
+    found: StoredModel
     n_bytes: int = 0
     quantisation: str = ""
     role: Role | None = None
@@ -23,7 +23,7 @@ def listed_models() -> list[Listed]:
     return [_listed(found) for found in found_models()]
 
 
-def _listed(found: Found) -> Listed:
+def _listed(found: StoredModel) -> Listed:
     # Imported here, as empty stores have no use for the gguf package.
     from completion.models.gguf.header import Unusable, read_whole
     from completion.models.gguf.model import model_of, quantisation, role_of

@@ -5,8 +5,8 @@ import re
 from completion.base.errors import MidlineError
 from completion.base.roles import Role
 from completion.models.gguf import names
-from completion.models.sources.catalogue import Entry
-from completion.models.sources.stores import Found, found_models
+from completion.models.sources.catalogue import CatalogueEntry
+from completion.models.sources.stores import StoredModel, found_models
 
 # Stores disagree on these, so the file's own header settles role and size.
 _SAYS_NO_FAMILY = re.compile(r"base|instruct|chat|code|it|hf|gguf|latest|meta|a?[\d.]+[bm]")
@@ -14,8 +14,8 @@ _SAYS_NO_FAMILY = re.compile(r"base|instruct|chat|code|it|hf|gguf|latest|meta|a?
 _SAME_SIZE = 1.35
 
 
-def copy_of_entry(entry: Entry) -> Found | None:
-    """The largest, which is the most exact, but a quantised one before 16 bits."""
+def copy_of_entry(entry: CatalogueEntry) -> StoredModel | None:
+    """Another program's copy of a catalogue model: the largest, preferring quantised ones."""
     wanted = {family_of(entry.name), family_of(entry.repo)}
     sizes = {}
     for found in found_models():
@@ -25,7 +25,7 @@ def copy_of_entry(entry: Entry) -> Found | None:
     return max(sizes, key=sizes.__getitem__, default=None)
 
 
-def copy_of_repo(repo: str, quant: str) -> Found | None:
+def copy_of_repo(repo: str, quant: str) -> StoredModel | None:
     for found in found_models():
         title = found.title.replace(":", "-") + ".gguf"
         is_same = found.repo.lower() == repo.lower() and (
@@ -42,7 +42,7 @@ def family_of(title: str) -> str:
     return re.sub(r"[^a-z0-9]", "", "".join(kept))
 
 
-def _is_whole(found: Found) -> bool:
+def _is_whole(found: StoredModel) -> bool:
     from completion.models.gguf.header import read_whole
 
     try:
@@ -52,7 +52,7 @@ def _is_whole(found: Found) -> bool:
     return True
 
 
-def _size_if_same(found: Found, entry: Entry) -> int:
+def _size_if_same(found: StoredModel, entry: CatalogueEntry) -> int:
     # Imported here, as most starts have no GGUF file to open.
     from completion.models.gguf.model import open_model, role_of
 

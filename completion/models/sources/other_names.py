@@ -3,7 +3,7 @@
 import re
 
 from completion.base.roles import Role
-from completion.models.sources.catalogue import CATALOGUE, Entry
+from completion.models.sources.catalogue import CATALOGUE, CatalogueEntry
 from completion.models.sources.local_copies import family_of
 
 _NOT_NEEDED = "Midline finds context without embeddings, so leave it out"
@@ -35,8 +35,8 @@ def advice_on_tabby_name(name: str) -> str | None:
     return None
 
 
-def entry_for_ollama_name(name: str) -> Entry | None:
-    """As in `qwen2.5-coder:1.5b-base`."""
+def entry_for_ollama_name(name: str) -> CatalogueEntry | None:
+    """The catalogue's entry for an Ollama name, such as `qwen2.5-coder:1.5b-base`."""
     if not (found := re.fullmatch(r"([\w.-]+):([\w.-]+)", name.lower())):
         return None
     family, tag = found.groups()

@@ -21,7 +21,7 @@ _DEPTH = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class StoredModel:
     store: str
     # What its store calls it.
     title: str
@@ -37,13 +37,13 @@ class Found:
         return f"ollama:{self.title}" if self.store == "Ollama" else str(self.path)
 
 
-def found_models() -> list[Found]:
+def found_models() -> list[StoredModel]:
     everywhere = [*_ollama(), *_tabby(), *_lm_studio(), *_jan(), *_llama_cpp()]
     return list({each.name: each for each in everywhere}.values())
 
 
-def ollama_model(title: str) -> Found:
-    """From a name as `ollama run` takes it."""
+def ollama_model(title: str) -> StoredModel:
+    """Finds a model in Ollama's store, by the name that `ollama run` takes."""
     wanted = title.lower().removeprefix(f"{_OLLAMA_HOST}/").removeprefix("library/")
     wanted += "" if ":" in wanted.rpartition("/")[2] else ":latest"
     pulled = list(_ollama())
@@ -61,7 +61,7 @@ def models_under(folder: Path, depth: int = _DEPTH) -> list[Path]:
 
 
 def _files(folder: Path, depth: int = _DEPTH) -> Iterator[Path]:
-    """A folder that is absent or closed to this user holds nothing."""
+    """The files below a folder. One that is absent or unreadable has none."""
     with contextlib.suppress(OSError, ValueError):
         for path in sorted(folder.iterdir()):
             if not os.path.isdir(path):  # noqa: PTH112  (Path.is_dir may raise)
@@ -96,7 +96,7 @@ def _ollama_roots() -> list[Path]:
     return [home / ".ollama" / "models" for home in (Path.home(), *ollama_service_homes())]
 
 
-def _ollama() -> Iterator[Found]:
+def _ollama() -> Iterator[StoredModel]:
     for root in _ollama_roots():
         for manifest in _files(root / "manifests"):
             *place, tag = manifest.relative_to(root / "manifests").parts
@@ -106,11 +106,11 @@ def _ollama() -> Iterator[Found]:
             if "model" in blobs:
                 template = _text(blobs["template"]) if "template" in blobs else ""
                 chats = ".System" in template or ".Messages" in template
-                yield Found("Ollama", f"{model}:{tag}", blobs["model"], repo, chats)
+                yield StoredModel("Ollama", f"{model}:{tag}", blobs["model"], repo, chats)
 
 
 def _ollama_blobs(root: Path, manifest: Path) -> dict[str, Path]:
-    """By the kind of layer, such as `model`."""
+    """The files that an Ollama manifest lists, by their kind of layer, such as `model`."""
     blobs: dict[str, Path] = {}
     layers = _json(manifest).get("layers")
     for layer in layers if isinstance(layers, list) else []:
@@ -121,13 +121,13 @@ def _ollama_blobs(root: Path, manifest: Path) -> dict[str, Path]:
     return blobs
 
 
-def _tabby() -> Iterator[Found]:
+def _tabby() -> Iterator[StoredModel]:
     root = _moved("TABBY_MODEL_CACHE_ROOT")
     for path in models_under(root or (_moved("TABBY_ROOT") or Path.home() / ".tabby") / "models"):
-        yield Found("Tabby", path.parent.parent.name, path)
+        yield StoredModel("Tabby", path.parent.parent.name, path)
 
 
-def _lm_studio() -> Iterator[Found]:
+def _lm_studio() -> Iterator[StoredModel]:
     homes = [Path.home() / ".lmstudio", Path.home() / ".cache" / "lm-studio"]
     if pointed := _text(Path.home() / ".lmstudio-home-pointer").strip():
         homes.append(Path(pointed))
@@ -135,10 +135,10 @@ def _lm_studio() -> Iterator[Found]:
     for root in [home / "models" for home in homes] + [Path(str(each)) for each in moved if each]:
         for path in models_under(root):
             repo = "/".join(path.relative_to(root).parts[:2])
-            yield Found("LM Studio", names.stem(path.name), path, repo)
+            yield StoredModel("LM Studio", names.stem(path.name), path, repo)
 
 
-def _jan() -> Iterator[Found]:
+def _jan() -> Iterator[StoredModel]:
     import yaml
 
     own = user_data_path("Jan", appauthor=False, roaming=True)
@@ -154,15 +154,15 @@ def _jan() -> Iterator[Found]:
         if path.name == "model.yml":
             with contextlib.suppress(yaml.YAMLError, KeyError, TypeError):
                 # An imported model stays where it was, and then its path is absolute.
-                yield Found(
+                yield StoredModel(
                     "Jan", path.parent.name, data / yaml.safe_load(_text(path))["model_path"]
                 )
     for path in models_under(data / "models"):
-        yield Found("Jan", names.stem(path.name), path)
+        yield StoredModel("Jan", names.stem(path.name), path)
 
 
-def _llama_cpp() -> Iterator[Found]:
-    """It shares the hub's cache. Older builds had a flat folder of their own."""
+def _llama_cpp() -> Iterator[StoredModel]:
+    """The models that llama.cpp downloaded, into the hub's cache or its own older one."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
     roots = [
@@ -175,9 +175,9 @@ def _llama_cpp() -> Iterator[Found]:
             for snapshots in sorted(root.glob("models--*/snapshots")):
                 repo = snapshots.parent.name.removeprefix("models--").replace("--", "/")
                 for path in models_under(snapshots):
-                    yield Found("llama.cpp", names.stem(path.name), path, repo)
+                    yield StoredModel("llama.cpp", names.stem(path.name), path, repo)
         for path in models_under(root, depth=1):
             if flat := re.fullmatch(r"(?i)([^_]+)_(.+?-GGUF)_(.+)", path.name):
-                yield Found("llama.cpp", names.stem(flat[3]), path, f"{flat[1]}/{flat[2]}")
+                yield StoredModel("llama.cpp", names.stem(flat[3]), path, f"{flat[1]}/{flat[2]}")
             else:
-                yield Found("llama.cpp", names.stem(path.name), path)
+                yield StoredModel("llama.cpp", names.stem(path.name), path)

@@ -90,7 +90,7 @@ def library_encoder(spec: Spec, markers: dict[str, int]) -> Encoder:
 def tiktoken_encoder(
     spec: Spec, markers: dict[str, int], token_bytes: list[bytes], rare: Callable[[], Encoder]
 ) -> Encoder | None:
-    """None where tiktoken could differ. `rare` makes an encoder for the odd text it cannot do."""
+    """A faster encoder, or None if it could differ. `rare` makes its fallback for odd text."""
     pattern = _single_pattern(spec)
     normalizers = [step["type"] for step in steps(spec.get("normalizer"))]
     only_markers = all(token["content"] in markers for token in spec.get("added_tokens", []))
@@ -137,7 +137,7 @@ def _single_pattern(spec: Spec) -> str | None:
 
 
 def _ids_are_ranks(spec: Spec) -> bool:
-    """tiktoken merges in order of token id, and takes a piece whole if it is in the vocabulary."""
+    """Whether merging in order of token id, as tiktoken does, gives the same tokens."""
     model = spec["model"]
     if model.get("continuing_subword_prefix") or model.get("end_of_word_suffix"):
         return False

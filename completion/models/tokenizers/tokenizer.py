@@ -84,7 +84,7 @@ class Tokenizer:
         return ids if ids[:1] == self.bos or not with_bos else self.bos + ids
 
     def split_at_markers(self, text: str) -> list[Part]:
-        """For text whose marker spellings are meant as markers, which users' text never is."""
+        """Turns the spellings of markers into `Marker`s. Never use it on users' text."""
         pieces = self.marker_pattern.split(text)
         return [Marker(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
 

@@ -10,7 +10,7 @@ from completion.models.weights.quantize import Array, Blocks
 
 
 def unpack(raw: Array, kind: str) -> Blocks:
-    """From the bytes of some rows, of a type in `forms.EXACT_BITS`."""
+    """Unpacks the bytes of some rows, whose type must be in `forms.EXACT_BITS`."""
     stored = raw.reshape(-1, GGML_QUANT_SIZES[GGMLQuantizationType[kind]][1])
     with np.errstate(all="ignore"):
         levels, scales, offsets = _UNPACKERS[kind](stored)
@@ -27,7 +27,7 @@ def _half(stored: Array, at: int) -> Array:
 
 
 def _nibbles(packed: Array) -> Array:
-    """A byte's low half is in the first half of its run, and its high half in the second."""
+    """Splits runs of bytes into 4-bit values: all the low halves, then all the high ones."""
     return np.concatenate([packed & 15, packed >> 4], axis=-1).view(np.int8)
 
 

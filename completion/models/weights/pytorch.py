@@ -18,14 +18,14 @@ from completion.base.units import MIB
 from completion.models.files import CorruptModel
 from completion.models.weights.tensors import Tensor
 
-_MOST_PICKLE_BYTES = 4 * MIB
+_MAX_PICKLE_BYTES = 4 * MIB
 _FLOATS = {"FloatStorage": ("F32", 4), "HalfStorage": ("F16", 2), "BFloat16Storage": ("BF16", 2)}
 # Masks and counters, which some checkpoints hold and no graph reads.
 _UNUSED = ("BoolStorage", "ByteStorage", "IntStorage", "LongStorage")
 _RESAVE = "Use a copy of the model in safetensors or GGUF."
 
 
-class _View(NamedTuple):
+class _StorageView(NamedTuple):
     storage: tuple[str, str]
     start: int
     shape: tuple[int, ...]
@@ -40,7 +40,7 @@ class _Unpickler(pickle.Unpickler):
             case "collections", "OrderedDict":
                 return OrderedDict
             case "torch._utils", "_rebuild_tensor_v2":
-                return lambda *arguments: _View(*arguments[:4])
+                return lambda *arguments: _StorageView(*arguments[:4])
             case "torch._utils", "_rebuild_parameter":
                 return lambda view, *_: view
             case "torch", _ if name in _FLOATS or name in _UNUSED:
@@ -63,7 +63,7 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
             return {
                 name: _located(path, file, archive.getinfo(f"{root}data/{view.storage[1]}"), view)
                 for name, view in _unpickled(archive, index).items()
-                if isinstance(view, _View) and view.shape and view.storage[0] in _FLOATS
+                if isinstance(view, _StorageView) and view.shape and view.storage[0] in _FLOATS
             }
     except MidlineError as error:
         raise MidlineError(f"Cannot use {path}: {error}. {_RESAVE}") from error
@@ -72,7 +72,7 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
 
 
 def _unpickled(archive: zipfile.ZipFile, index: zipfile.ZipInfo) -> Any:
-    if index.file_size > _MOST_PICKLE_BYTES:
+    if index.file_size > _MAX_PICKLE_BYTES:
         raise ValueError("its list of tensors is too large")
     data = archive.read(index)
     # The unpickler would make room for any index or length that a damaged file states.
@@ -82,7 +82,9 @@ def _unpickled(archive: zipfile.ZipFile, index: zipfile.ZipInfo) -> Any:
     return _Unpickler(io.BytesIO(data)).load()
 
 
-def _located(path: Path, file: io.BufferedReader, entry: zipfile.ZipInfo, view: _View) -> Tensor:
+def _located(
+    path: Path, file: io.BufferedReader, entry: zipfile.ZipInfo, view: _StorageView
+) -> Tensor:
     kind, width = _FLOATS[view.storage[0]]
     shape = tuple(map(int, view.shape))
     for axis, stride in enumerate(view.strides):

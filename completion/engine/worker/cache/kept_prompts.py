@@ -18,7 +18,7 @@ class Kept:
 
 
 class KeptPrompts:
-    """The least recently used go first."""
+    """Copies of prompts' keys and values, within a budget. The least recently used go first."""
 
     def __init__(self, most_tokens: int, state_tokens: int = 0) -> None:
         """A hybrid's prompts each have one snapshot, which takes the room of `state_tokens`."""
@@ -43,7 +43,7 @@ class KeptPrompts:
         self._kept.append(kept)
 
     def make_room(self, tokens: list[int], user: str) -> bool:
-        """False if these are not worth keeping, or too many."""
+        """Evicts what is needed to keep a prompt. False if it is not worth keeping, or too long."""
         _, n_shared = self.longest_prefix(tokens, user)
         size = len(tokens) + self._state_tokens
         if len(tokens) - n_shared < WORTH_KEEPING or size > self.most_tokens:

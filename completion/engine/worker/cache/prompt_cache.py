@@ -52,12 +52,12 @@ class PromptCache:
         return min(self.slots, key=lambda slot: slot.last_used)
 
     def last_answer(self, prompt: list[int], user: str, n_before: int) -> list[int]:
-        """What was written after the user's prompt that is most like this one."""
+        """The answer to the user's most similar cached prompt, with `n_before` tokens before it."""
         source, _ = self._longest_prefix(prompt, user, self.slots)
         return source.tokens[max(0, source.n_asked - n_before) :] if source.user == user else []
 
     def take(self, prompt: list[int], user: str, free: Sequence[Slot], warming: bool) -> Slot:
-        """One of `free`, holding as much of the prompt as any slot or kept prompt did.
+        """Picks one of `free`, and fills it with the longest cached start of the prompt.
 
         A prompt that is only being warmed is built beside the one in use instead of over it.
         """
@@ -105,7 +105,7 @@ class PromptCache:
         return len(tokens) - len(held)
 
     def _keep(self, slot: Slot) -> None:
-        """Before it is overwritten."""
+        """Saves a slot's prompt to host memory, before the slot is overwritten."""
         n_tokens = self._storage.resumable(slot.index, min(slot.n_asked, len(slot.tokens)))
         tokens = slot.tokens[:n_tokens]
         if slot.user is not None and self.kept.make_room(tokens, slot.user):

@@ -38,7 +38,7 @@ def continuation(tokens: list[int], before: list[int], after: list[int]) -> tupl
 
 
 class DraftStatistics:
-    """What one model's drafts have gained and cost lately, and so how long the next should be."""
+    """Tracks the gain and cost of one model's drafts, to choose the next one's length."""
 
     def __init__(self) -> None:
         self._chances = list(_FIRST_CHANCES)
@@ -47,7 +47,7 @@ class DraftStatistics:
         self._step_seconds = 0.0
 
     def saw(self, n_matched: int, came_true: bool) -> None:
-        """Guesses that were not worth checking are scored too, which costs nothing."""
+        """Records whether a guess came true, whether or not it was checked as a draft."""
         at = min(n_matched, LONGEST_MATCH)
         self._chances[at] += _LEARNING_RATE * (came_true - self._chances[at])
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from completion.base import system
-from completion.devices.provider import SNAPSHOTS_A_SLOT, Provider
+from completion.devices.provider import SNAPSHOTS_PER_SLOT, Provider
 from completion.engine.worker.runners.runner import Array, Runner, RunnerSpec
 from completion.engine.worker.runners.shared_cache import SharedCacheRunner
 from completion.engine.worker.runners.slot_buffers import PerSlotRunner
@@ -22,7 +22,7 @@ _EMPTY = 0
 
 
 def state_shapes(session: Any) -> dict[str, list[int]]:
-    """By the name of its input, the shape of each part of one slot's state."""
+    """The shape of each part of one slot's recurrent state, by the name of its input."""
     inputs = session.get_inputs()
     return {each.name: each.shape[1:] for each in inputs if each.name.startswith("before")}
 
@@ -32,16 +32,16 @@ def _output_of(name: str) -> str:
 
 
 class _Hybrid(Runner):
-    """Comes before the class that holds the KV cache, and passes each call on to it."""
+    """A mixin that adds recurrent state to a runner, which holds the KV cache."""
 
     def __init__(self, provider: Provider, spec: RunnerSpec, session: Any) -> None:
         super().__init__(provider, spec, session)
         self._shapes = state_shapes(session)
         self._sizes = [4 * math.prod(shape) for shape in self._shapes.values()]
         self.state_bytes = sum(self._sizes)
-        self._n_buffers = 1 + self.n_slots * SNAPSHOTS_A_SLOT
-        firsts = range(1, self._n_buffers, SNAPSHOTS_A_SLOT)
-        self._snapshots = [Snapshots(range(first, first + SNAPSHOTS_A_SLOT)) for first in firsts]
+        self._n_buffers = 1 + self.n_slots * SNAPSHOTS_PER_SLOT
+        firsts = range(1, self._n_buffers, SNAPSHOTS_PER_SLOT)
+        self._snapshots = [Snapshots(range(first, first + SNAPSHOTS_PER_SLOT)) for first in firsts]
 
     @abstractmethod
     def _bind_state(self, slot: int, before: int, after: int) -> None: ...
@@ -85,14 +85,14 @@ class _Hybrid(Runner):
         super().wipe(slot)  # type: ignore[safe-super]
 
     def _buffers_for(self, slot: int, start: int) -> tuple[int, int]:
-        """The one that a pass from `start` reads, and the one that it writes."""
+        """The state buffer that a pass from `start` reads, and the one that it writes."""
         snapshots = self._snapshots[slot]
         if snapshots.rewind(start) != start:
             raise ValueError(f"slot {slot} has no snapshot after {start} tokens")
         return snapshots.held.get(start, _EMPTY), snapshots.spare()
 
     def _start_anew(self, slot: int, length: int) -> int:
-        """The buffer of what is now the slot's only snapshot."""
+        """Drops the slot's snapshots, and returns the buffer for a new one at `length`."""
         snapshots = self._snapshots[slot]
         snapshots.rewind(0)
         snapshots.held[length] = snapshots.spare()

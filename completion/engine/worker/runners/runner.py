@@ -67,7 +67,7 @@ class Runner(ABC):
         return [self.extend(slot, lengths[slot], [token], 1)[0] for slot, token in tokens.items()]
 
     def resumable(self, slot: int, length: int) -> int:
-        """The most tokens, up to `length`, that a pass can go on from."""
+        """The longest start of the slot, up to `length`, from which a pass can continue."""
         return length
 
     def rewind(self, slot: int, length: int) -> int:

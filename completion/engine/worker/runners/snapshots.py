@@ -1,4 +1,4 @@
-"""At which lengths a slot's recurrent state is known, and which of them to give up. No tensors.
+"""Tracks the lengths at which a slot's recurrent state was saved, and which to evict.
 
 Attention can go back to any token, but a recurrence only to a state that was put aside. Each pass
 reads one buffer and writes another, so every pass leaves a snapshot and a broken one harms none.
@@ -22,7 +22,7 @@ class Snapshots:
         self.goal = 0
 
     def latest(self, length: int) -> int:
-        """The most tokens, up to `length`, that a pass can go on from."""
+        """The length of the last snapshot at or before `length`."""
         return max((each for each in self.held if each <= length), default=0)
 
     def rewind(self, length: int) -> int:
@@ -30,7 +30,7 @@ class Snapshots:
         return self.latest(length)
 
     def spare(self) -> int:
-        """A buffer to write to, which is never that of the longest."""
+        """Returns a free buffer. It may evict a snapshot, but never the last."""
         if len(self.held) == len(self._buffers):
             del self.held[self._least_useful()]
         return next(each for each in self._buffers if each not in self.held.values())
@@ -44,7 +44,7 @@ class Snapshots:
         return chunk
 
     def _least_useful(self) -> int:
-        """Gaps grow with their distance from the goal, so a rewind costs in proportion to it."""
+        """The length of the snapshot to evict. Those near the goal are kept closer together."""
         lengths = [0, *self.held]
         if answered := [each for each in lengths[:-1] if each > self.goal]:
             return answered[0]

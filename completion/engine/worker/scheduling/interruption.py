@@ -19,7 +19,7 @@ class Interrupter:
         self._running: tuple[int, Any, int | None] | None = None
 
     def arrived(self, priority: int) -> None:
-        """Called by the thread that reads requests."""
+        """Stops a less urgent pass. It is called by the thread that reads requests."""
         with self._lock:
             if self._running and priority < self._running[0]:
                 self._running[1].terminate = True
@@ -31,7 +31,7 @@ class Interrupter:
 
     @contextmanager
     def during(self, priority: int, run_options: Any, only_for: int | None) -> Iterator[None]:
-        """`only_for` is a request without which the pass is pointless."""
+        """Lets a pass be interrupted, also by cancelling the request whose id is `only_for`."""
         self._running = priority, run_options, only_for
         try:
             yield

@@ -21,7 +21,7 @@ class Policy:
         self._n_chat_passed_over = 0
 
     def arrived(self, sequence: Sequence, others: list[Sequence]) -> None:
-        """Every user's first request comes before anyone's second."""
+        """Gives a request its round: every user's first comes before anyone's second."""
         own_rounds = [
             each.round
             for each in others
@@ -41,7 +41,7 @@ class Policy:
         sequence.last_turn = next(self._clock)
 
     def next_group(self, sequences: list[Sequence]) -> list[Sequence]:
-        """Those with a slot that the next pass may serve: one model's, at one priority."""
+        """The running requests that the next pass may serve: one model's, at one priority."""
         running = [each for each in sequences if each.slot]
         first = min(running, key=lambda each: each.priority)
         chat = next((each for each in running if each.priority == Priority.CHAT), None)
@@ -58,12 +58,12 @@ class Policy:
         ]
 
     def decodes_next(self, can_decode: bool, can_prefill: bool) -> bool:
-        """Taking turns keeps a long prompt from stalling those who are being answered."""
+        """Whether the next pass decodes. It alternates, so a long prompt stalls no answer."""
         self._decoded_last = can_decode and not (can_prefill and self._decoded_last)
         return self._decoded_last
 
     def next_prefill(self, tokens_left: dict[Sequence, int], short: int) -> Sequence:
-        """A keystroke goes first, but not always, or a team's would starve a new prompt."""
+        """Picks the request to prefill: mostly a keystroke, and at times a long prompt."""
         self._n_prefills += 1
         keystrokes = [each for each, n_tokens in tokens_left.items() if n_tokens <= short]
         prompts = [each for each, n_tokens in tokens_left.items() if n_tokens > short]

@@ -36,7 +36,7 @@ Send = Callable[[int, Reply | Notice], None]
 _YIELDING_SHARE = 4
 # A pass that a key cuts short is lost, so it should fit between two. Fewer tokens cost more each.
 _YIELDING_SECONDS = 0.1
-_LEAST_CHUNK = 12
+_MIN_CHUNK = 12
 _KEYSTROKE_TOKENS = 3
 _SECONDS_BETWEEN_CANARIES = 60
 _RELOADING = "it is being reloaded"
@@ -162,7 +162,7 @@ class Scheduler:
         if runner.provider.kind == "cpu" and (
             others_wait or sequence.priority != Priority.COMPLETION
         ):
-            between_keys = max(_LEAST_CHUNK, model.prefill_speed * _YIELDING_SECONDS)
+            between_keys = max(_MIN_CHUNK, model.prefill_speed * _YIELDING_SECONDS)
             chunk = int(min(chunk // _YIELDING_SHARE, between_keys))
         start = len(slot.tokens)
         chunk = runner.most_at_once(slot.index, start, chunk)
@@ -252,7 +252,7 @@ class Scheduler:
 
 
 class _CanaryFailed(Exception):
-    """On a model that had passed it."""
+    """A model that passed the canary when it was loaded has now failed it."""
 
 
 def _slot_of(sequence: Sequence) -> Slot:

@@ -26,7 +26,7 @@ _POLICY_VIOLATION = 1008
 _CLIENT_LEFT = 499
 
 
-class _Reply:
+class _TrackedResponse:
     """Passes a route's messages on, with the request's id, and knows how far they have come."""
 
     def __init__(self, scope: Event, send: Send) -> None:
@@ -60,7 +60,9 @@ class _Reply:
             await self({"type": f"{kind}.body", "body": encoded})
 
 
-class Gate:
+class Guard:
+    """ASGI middleware that checks access and limits, and counts the clients."""
+
     def __init__(self, app: Litestar, access: Access, busy: Callable[[int], None]) -> None:
         self._app: Any = app
         self._access = access
@@ -70,7 +72,7 @@ class Gate:
 
     async def __call__(self, scope: Event, receive: Receive, send: Send) -> None:
         started = time.perf_counter()
-        reply = _Reply(scope, send)
+        reply = _TrackedResponse(scope, send)
         path = scope["path"]
         request_id.set(new_request_id())
         self._busy(+1)
@@ -86,7 +88,7 @@ class Gate:
             about = request_id.get(), scope.get(CALLER_KEY), route, reply.status or _CLIENT_LEFT
             note_request(self._app.state.service.monitor, *about, started)
 
-    async def _admit(self, scope: Event, receive: Receive, reply: _Reply) -> None:
+    async def _admit(self, scope: Event, receive: Receive, reply: _TrackedResponse) -> None:
         headers = dict(scope["headers"])
         self._access.check_origin(headers)
         if scope["path"] in _OPEN_TO_ANYONE and scope.get("method") in ("GET", "HEAD"):
