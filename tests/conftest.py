@@ -54,6 +54,16 @@ def session_home(tmp_path_factory, converted_models):
     shutil.rmtree(home, ignore_errors=True)
 
 
+@pytest.fixture(autouse=True)
+def strict_retrieval(monkeypatch):
+    """Midline goes on without context when choosing it fails, which would hide the bug here."""
+
+    def reraise(error):
+        raise error
+
+    monkeypatch.setattr("indexers.repositories._reported", reraise)
+
+
 @pytest.fixture
 def home(tmp_path, monkeypatch):
     """A home with nothing in it."""

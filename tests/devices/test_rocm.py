@@ -30,7 +30,9 @@ _TYPES = {"FLOAT", "FLOAT16", "UINT8", "INT32", "INT64", "BOOL"}
 @pytest.mark.parametrize("name", CONFIGS)
 def test_every_graph_stays_within_what_migraphx_gets_right(tiny_models, name, bits):
     folder = tiny_models[name]
-    for variant in PROVIDERS["rocm"].variants(Report("rocm"), read_network(folder), bits):
+    variants = PROVIDERS["rocm"].variants(Report("rocm"), read_network(folder), bits)
+    assert variants
+    for variant in variants:
         path = ensure_graph(folder, variant, Tokenizer(folder)) / "model.onnx"
         graph = onnx.shape_inference.infer_shapes(onnx.load(path, load_external_data=False)).graph
         constants = {tensor.name: tensor.data_type for tensor in graph.initializer}
@@ -39,11 +41,14 @@ def test_every_graph_stays_within_what_migraphx_gets_right(tiny_models, name, bi
             set(map(onnx.TensorProto.DataType.Name, {*constants.values(), *values} - {0})) <= _TYPES
         )
         assert {node.op_type for node in graph.node} <= set(_OPERATORS.split())
-        for node in graph.node:
-            if node.op_type in ("Reshape", "Split"):
-                assert node.input[1] in constants
-            if node.op_type == "MatMulNBits":
-                assert (onnx.helper.get_node_attr_value(node, "bits"), len(node.input)) == (4, 3)
+        shapes = [node.input[1] for node in graph.node if node.op_type in ("Reshape", "Split")]
+        assert shapes and set(shapes) <= set(constants)
+        quantised = {
+            (onnx.helper.get_node_attr_value(node, "bits"), len(node.input))
+            for node in graph.node
+            if node.op_type == "MatMulNBits"
+        }
+        assert quantised == ({(4, 3)} if bits else set())
 
 
 def test_an_amd_gpu_gets_one_queue_and_is_pointed_to_setup(tiny, tmp_path):

@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 from indexers import Query
+from indexers.repositories import _reported
 from indexers.retrieval import retrieve
 from tests.indexers.project import count_tokens, parse, text_of, write
 from tests.support.running import service_for
@@ -206,6 +207,7 @@ async def test_health_names_a_damaged_jar_until_it_is_replaced(project, user):
 
 @pytest.mark.parametrize("source", ["find_similar", "find_uses", "Libraries", "Sources"])
 def test_no_failure_of_a_source_fails_a_retrieval(project, monkeypatch, source):
+    monkeypatch.setattr("indexers.repositories._reported", _reported)
     project.index({"rates.py": "def tariff(): ...\n"})
     with monkeypatch.context() as patch:
         patch.setattr(retrieve, source, lambda *_: {}["the user's text"])

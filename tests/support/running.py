@@ -189,7 +189,7 @@ def serving(*flags, env=None, ready=True, command=MIDLINE, cwd=None):
         os.close(handle)
         log = Path(log_path).read_text(encoding="utf-8")
         Path(log_path).unlink()
-    assert "Traceback" not in log, log
+    assert "Traceback" not in log and "Choosing context failed" not in log, log
 
 
 async def load_each(device, folders, variants, python=None):

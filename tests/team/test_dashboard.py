@@ -63,7 +63,7 @@ def test_it_shows_the_truth_explains_a_suggestion_and_rests_while_hidden(smol, t
         server.process.terminate()
         shows("#status", "unreachable")
         expect(page.locator("main")).to_be_hidden()
-        assert all(url.startswith(server.url) for url in asked)
+        assert asked and all(url.startswith(server.url) for url in asked)
         assert (errors, page.locator("img").count()) == ([], 0)
 
 

@@ -50,7 +50,8 @@ def test_use_is_counted_and_no_code_is_kept(scripted_with, home):
         samples = [s for family in text_string_to_metric_families(metrics) for s in family.samples]
         assert all(sample.name.startswith("midline_") for sample in samples)
         manual = (Path(__file__).parents[2] / "docs" / "team.md").read_text(encoding="utf-8")
-        assert all(f"# TYPE {name} " in metrics for name in re.findall(r"midline_\w+", manual))
+        documented = re.findall(r"midline_\w+", manual)
+        assert documented and all(f"# TYPE {name} " in metrics for name in documented)
         values = {(s.name, *sorted(s.labels.values())): s.value for s in samples}
         assert values["midline_requests_total", "/v1/completions", "200"] == 1
         assert values["midline_suggestions_total", "model", "python", "text"] == 2
