@@ -15,7 +15,7 @@ from completion.api.app import make_app
 from completion.api.bridge.replay import ReplayLog
 from completion.api.connections import Connections
 from completion.api.guard import Guard
-from completion.api.server import bind
+from completion.api.server import _give_each_connection_a_peer, bind
 from completion.next_edit import imports
 from completion.workspace import document
 from completion.workspace.document import Edit
@@ -58,6 +58,8 @@ async def server_in_this_process():
         n_clients = []
         guard = Guard(make_app(service, connections), access, n_clients.append)
         config = uvicorn.Config(guard, interface="asgi3", lifespan="off", log_config=None)
+        config.load()
+        _give_each_connection_a_peer(config)
         server = uvicorn.Server(config)
         with bind("127.0.0.1", 0) as listener:
             serving = asyncio.create_task(server.serve([listener]))
