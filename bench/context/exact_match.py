@@ -24,7 +24,8 @@ from bench.context.tasks import Task, first_use_tasks, random_line_tasks
 from completion.base.settings import Settings
 from completion.prompt.budget import Count
 from completion.service.service import Service
-from completion.suggest.request import SuggestRequest
+from completion.suggest.request import Delivery, SuggestRequest
+from completion.suggest.showing.policy import Policy
 from completion.suggest.suggester import Suggester
 from indexers import Context, Query, Repositories
 
@@ -53,7 +54,12 @@ class Unchanging:
 async def is_exact(suggester: Suggester, task: Task) -> bool:
     prefix, suffix, answer = task.text[: task.cursor], task.text[task.cursor :], task.answer.strip()
     request = SuggestRequest(
-        prefix, suffix, True, str(task.root / task.path), streaming=True, stop=("\n",), gated=False
+        prefix,
+        suffix,
+        whole=True,
+        location=str(task.root / task.path),
+        delivery=Delivery.STREAMED,
+        stop=("\n",),
     )
     text = ""
     async with aclosing(suggester.stream(request)) as events:
@@ -75,7 +81,8 @@ async def measure(tasks: list[Task], options: argparse.Namespace, results: Resul
     retrievers: dict[Path, dict[str, Retriever]] = {}
     try:
         await service.start()
-        prompter = service.suggester.prompter
+        builder = service.suggester.builder
+        ungated = Policy(confidence=0)
         for number, task in enumerate(tasks):
             for name in options.arms:
                 hits = results.setdefault(name, [])
@@ -85,7 +92,7 @@ async def measure(tasks: list[Task], options: argparse.Namespace, results: Resul
                     retrievers[task.root] = {"Midline": midline(task.root), **baselines(task.root)}
                 retriever = Unchanging(retrievers[task.root][name])
                 hits.append(
-                    await is_exact(Suggester(prompter, service.visibility, retriever), task)
+                    await is_exact(Suggester(builder, ungated, service.visibility, retriever), task)
                 )
             print(f"{number + 1} of {len(tasks)}", end="\r", file=sys.stderr)
             if options.results:

@@ -17,7 +17,7 @@ from bench.served import move_to_own_home
 from completion.base.settings import Settings
 from completion.models.sources.source import named_source
 from completion.service.service import Service
-from completion.suggest.request import SuggestRequest
+from completion.suggest.request import SuggestRequest, Trigger
 from completion.workspace.document import Edit
 from completion.workspace.workspace import Workspace
 
@@ -75,7 +75,7 @@ async def _time_completion(service: Service, task: Task, seconds: Timings) -> No
     prefix, suffix = start.text[: start.cursor], start.text[start.cursor :]
     with closing(Workspace()) as workspace:
         request = SuggestRequest(
-            prefix, suffix, True, str(task.root / task.path), workspace=workspace
+            prefix, suffix, whole=True, location=str(task.root / task.path), workspace=workspace
         )
         await service.suggester.warm(request)
         for name, max_tokens, key in (
@@ -84,5 +84,5 @@ async def _time_completion(service: Service, task: Task, seconds: Timings) -> No
         ):
             asked = replace(request, prefix=prefix + key, max_tokens=max_tokens, stop=("\n",))
             started = time.perf_counter()
-            await service.suggester.suggest(replace(asked, gated=False))
+            await service.suggester.suggest(replace(asked, trigger=Trigger.UNKNOWN))
             seconds[name].append(time.perf_counter() - started)

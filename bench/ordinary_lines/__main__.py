@@ -5,7 +5,6 @@ python -m bench.ordinary_lines [--model NAME] [--visits N] [--baseline PYTHON]
 
 import argparse
 import asyncio
-import os
 import sys
 from contextlib import closing
 from dataclasses import replace
@@ -23,8 +22,8 @@ from completion.evaluation.keys import Ask, patient_editor, type_line
 from completion.models.sources.source import named_source
 from completion.service.service import Service
 from completion.suggest.request import SuggestRequest
+from completion.suggest.showing.calibration import Calibration
 from completion.suggest.suggester import Suggester
-from completion.suggest.track_record import TrackRecord
 from completion.workspace.workspace import Workspace
 
 # Whether members are checked. Precedents play no part, as this typist waits for the model.
@@ -82,7 +81,9 @@ async def measure(
             suffix = script.around(number)[1]
             for name, suggester in suggesters.items():
                 with closing(Workspace()) as workspace:
-                    request = SuggestRequest("", suffix, True, str(visit.file), workspace=workspace)
+                    request = SuggestRequest(
+                        "", suffix, whole=True, location=str(visit.file), workspace=workspace
+                    )
                     ask = patient_editor(suggester, request)
                     results[name].append(await type_visit(ask, script, number, inventions))
             print(f"{number + 1} of {len(script.visits)}", end="\r", file=sys.stderr)
@@ -92,12 +93,10 @@ async def measure(
 
 
 def _suggester(service: Service, checks_members: bool) -> Suggester:
-    prompter = service.suggester.prompter
-    # Under a name that nothing is stored for.
-    name = os.urandom(8).hex()
-    record = prompter.record and TrackRecord(name)
-    own = replace(prompter, record=record, checks_members=checks_members)
-    return Suggester(own, service.visibility)
+    policy = service.suggester.policy
+    calibration = Calibration() if policy.calibration else None
+    own = replace(policy, calibration=calibration, checks_members=checks_members)
+    return Suggester(replace(service.suggester.builder), own, service.visibility)
 
 
 async def measure_baseline(

@@ -5,8 +5,8 @@ from dataclasses import asdict
 from msgspec import Struct
 
 from completion.models.tokenizers.tokenizer import Marker
-from completion.suggest.prompter import Prompter
-from completion.suggest.request import Suggestion
+from completion.suggest.request import Suggestion, Trigger
+from completion.suggest.suggester import Suggester
 
 
 class PromptPart(Struct):
@@ -42,17 +42,17 @@ class Explanation(Struct):
     unknown: list[str]
 
 
-def explanation_of(made: Suggestion, prompter: Prompter) -> Explanation:
+def explanation_of(made: Suggestion, suggester: Suggester) -> Explanation:
     return Explanation(
         text=made.text,
         empty_reason=made.empty_reason,
-        format=prompter.format.name,
+        format=suggester.builder.format.name,
         prompt=[
             PromptPart(part.spelling, True) if isinstance(part, Marker) else PromptPart(part, False)
             for part in made.prompt
         ],
         context=[
-            Source(each.path, each.reason, prompter.model.count(each.text))
+            Source(each.path, each.reason, suggester.model.count(each.text))
             for each in made.context.snippets
         ],
         notes=list(made.context.notes),
@@ -62,8 +62,8 @@ def explanation_of(made: Suggestion, prompter: Prompter) -> Explanation:
         confidence=made.confidence,
         usage={name: value for name, value in asdict(made.usage).items() if name != "unknown"},
         replaces=made.replaces,
-        context_budget=prompter.budget.repo,
+        context_budget=suggester.builder.budget.repo,
         prompt_ms=made.prompt_ms,
-        threshold=prompter.threshold,
+        threshold=suggester.policy.thresholds(Trigger.TYPING).line,
         unknown=list(made.usage.unknown),
     )

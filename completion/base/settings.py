@@ -149,7 +149,9 @@ class Settings:
     prefix_tokens: int | None = _setting("auto", _TOKENS, "Tokens from before the cursor.")
     suffix_tokens: int | None = _setting("auto", _TOKENS, "Tokens from after the cursor.")
     repo_tokens: int | None = _setting("auto", _TOKENS, "Tokens from other files.")
-    max_tokens: int = _setting("64", _whole(1, 4096), "Longest suggestion, in tokens.")
+    max_tokens: int | None = _setting(
+        "auto", _whole(1, 4096, auto=True), "Longest suggestion. auto is 256, or 1024 by hand."
+    )
     context_size: int | None = _setting(
         "auto", _whole(128, 1 << 20, auto=True), "Tokens that each slot holds."
     )

@@ -68,18 +68,20 @@ def complete(
     from completion.api.explanation import explanation_of
     from completion.base.background import in_thread
     from completion.cli.running import narrated_service, run
-    from completion.suggest.request import SuggestRequest
+    from completion.suggest.request import SuggestRequest, Trigger
 
     async def work() -> None:
         async with narrated_service(
             replace(settings, chat_model="none", edit_model="none", repo=())
         ) as service:
             await service.start()
-            if service.suggester.prompter.budget.repo:
+            if service.suggester.builder.budget.repo:
                 await in_thread(lambda: [service.repositories.index(root) for root in roots])
-            request = SuggestRequest(prefix, suffix, whole=True, location=str(path), manual=True)
+            request = SuggestRequest(
+                prefix, suffix, whole=True, location=str(path), trigger=Trigger.MANUAL
+            )
             made = await service.suggester.suggest(request)
-        show(msgspec.to_builtins(explanation_of(made, service.suggester.prompter)))
+        show(msgspec.to_builtins(explanation_of(made, service.suggester)))
 
     run(work)
 

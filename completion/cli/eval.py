@@ -91,7 +91,7 @@ def eval(
             await service.start()
             suggester = service.suggester
             bars = Bars()
-            if place.is_dir() and suggester.prompter.budget.repo:
+            if place.is_dir() and suggester.builder.budget.repo:
                 await in_thread(lambda: service.repositories.index(place.resolve()))
             try:
                 if keys:
@@ -102,7 +102,7 @@ def eval(
                 bars.keep_only(set())
         if not keys:
             figures = _scored(outcomes, suggester, fit)
-        show({"model": suggester.model.name, "format": suggester.prompter.format.name}, figures)
+        show({"model": suggester.model.name, "format": suggester.builder.format.name}, figures)
 
     run(replay if edits else work)
 
@@ -131,7 +131,8 @@ def _scored(
     outcomes: "list[Outcome]", suggester: "Suggester", fit: bool
 ) -> dict[str, float | None]:
     from completion.evaluation.scoring import fit_threshold, summarise
-    from completion.suggest.confidence import save_threshold
+    from completion.store.confidence import save_threshold
+    from completion.suggest.request import Trigger
 
     confidences = {each.confidence for each in outcomes if each.offered}
     if fit and confidences == {1.0}:
@@ -142,7 +143,9 @@ def _scored(
         console.print("Saved the threshold. To judge it fairly, run again with another --seed.")
     elif fit:
         console.print("Too few exact suggestions to fit a threshold. Raise --tasks.")
-    return summarise(outcomes, suggester.prompter.threshold if threshold is None else threshold)
+    if threshold is None:
+        threshold = suggester.policy.thresholds(Trigger.TYPING).line
+    return summarise(outcomes, threshold)
 
 
 def table(about: dict[str, str], figures: dict[str, float | None]) -> str:

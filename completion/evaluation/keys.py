@@ -10,7 +10,7 @@ import numpy as np
 from completion.base.background import Progress, no_progress
 from completion.base.text import with_lf
 from completion.evaluation.tasks import Task
-from completion.suggest.request import SuggestRequest
+from completion.suggest.request import Delivery, SuggestRequest
 from completion.suggest.suggester import Suggester
 from completion.workspace.workspace import Workspace
 
@@ -51,7 +51,8 @@ def patient_editor(suggester: Suggester, request: SuggestRequest) -> Ask:
     """It shows what VS Code would, once the ghost text has stopped growing."""
 
     async def ask(prefix: str) -> str:
-        return (await suggester.suggest(replace(request, prefix=prefix, is_patient=True))).text
+        made = await suggester.suggest(replace(request, prefix=prefix, delivery=Delivery.GROWN))
+        return made.text
 
     return ask
 
@@ -59,10 +60,15 @@ def patient_editor(suggester: Suggester, request: SuggestRequest) -> Ask:
 async def retype(suggester: Suggester, task: Task) -> Typed:
     line = task.answer.rstrip()
     with closing(Workspace()) as workspace:
-        place = task.location, task.language
-        ask = patient_editor(
-            suggester, SuggestRequest("", task.suffix, True, *place, workspace=workspace)
+        request = SuggestRequest(
+            "",
+            task.suffix,
+            whole=True,
+            location=task.location,
+            language=task.language,
+            workspace=workspace,
         )
+        ask = patient_editor(suggester, request)
         typed = await type_line(ask, task.prefix, line)
         # A line is learnt from once Enter has ended it.
         await ask(f"{task.prefix}{line}\n")

@@ -8,7 +8,7 @@ forced beginning of the answer. A key then changes only the prompt's last few to
 import re
 from dataclasses import dataclass
 
-from completion.prompt.budget import CHARS_A_TOKEN, Budget, Count, first_tokens, last_tokens
+from completion.prompt.budget import CHARS_PER_TOKEN, Budget, Count, first_tokens, last_tokens
 
 # What editors insert by themselves after the cursor.
 _ONLY_CLOSERS = re.compile(r"""[ \t)\]}>"'`;,:]*(?=\n|\Z)""")
@@ -36,13 +36,23 @@ def without_closers(suffix: str) -> str:
 
 
 def anchored_window(
-    prefix: str, suffix: str, budget: Budget, count: Count, previous: Window | None = None
+    prefix: str,
+    suffix: str,
+    budget: Budget,
+    count: Count,
+    previous: Window | None = None,
+    before_newline: bool = False,
 ) -> tuple[Window, str]:
     """A window at the cursor's line, and the text typed since its anchor.
 
     It starts where `previous` did if it can, so that the cache holds most of it already.
+    `before_newline` puts the anchor at the end of the code above, for a tokenizer that makes one
+    token of a newline and the indentation after it.
     """
-    typed = last_tokens(prefix[prefix.rfind("\n") + 1 :], budget.typed // 2, count)
+    anchor = prefix.rfind("\n") + 1
+    if before_newline:
+        anchor = len(prefix[:anchor].rstrip())
+    typed = last_tokens(prefix[anchor:], budget.typed // 2, count)
     before = prefix[: len(prefix) - len(typed)]
     after = without_closers(suffix)
     head = _same_start(before, previous, budget, count) if previous else None
@@ -54,7 +64,7 @@ def anchored_window(
 
 
 def _same_start(before: str, previous: Window, budget: Budget, count: Count) -> str | None:
-    reach = max(0, len(before) - (budget.prefix + budget.typed) * CHARS_A_TOKEN)
+    reach = max(0, len(before) - (budget.prefix + budget.typed) * CHARS_PER_TOKEN)
     start = before.rfind(previous.head[: 4 * _LANDMARK], reach) if previous.head_is_cut else 0
     if start < reach:
         return None
@@ -74,7 +84,7 @@ def typed_since(window: Window, prefix: str, suffix: str, whole: bool, count: Co
         if not shorter:
             return None
     anchor = _find_anchor(window, prefix, whole)
-    if anchor is None or len(prefix) - anchor > window.room * CHARS_A_TOKEN:
+    if anchor is None or len(prefix) - anchor > window.room * CHARS_PER_TOKEN:
         return None
     return prefix[anchor:] if count(prefix[anchor:]) <= window.room else None
 
@@ -86,7 +96,7 @@ def _find_anchor(window: Window, prefix: str, whole: bool) -> int | None:
     if whole and not window.head_is_cut:
         return len(head) if prefix.startswith(head) else None
     landmark = head[-_LANDMARK:]
-    reach = max(0, len(prefix) - window.room * CHARS_A_TOKEN - _LANDMARK)
+    reach = max(0, len(prefix) - window.room * CHARS_PER_TOKEN - _LANDMARK)
     end = len(prefix)
     while (found := prefix.rfind(landmark, reach, end)) >= 0:
         anchor = found + len(landmark)

@@ -19,8 +19,12 @@ _WORTH_SHORTENING = 1.5
 _LEAST_TOKENS = 512
 _MOST_TOKENS = 2048
 _STEP = 64
+# With --max-tokens on auto, an answer has room for a statement, and gets more if the slot has it.
+_STATEMENT_TOKENS = 64
+_BLOCK_TOKENS = 256
+_MANUAL_TOKENS = 1024
 # Text is never looked at further than this from the cursor, however long the file.
-CHARS_A_TOKEN = 12
+CHARS_PER_TOKEN = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +35,7 @@ class Budget:
     # How far the prompt may grow while it is held still.
     typed: int
     answer: int
+    manual_answer: int
     # For the first answers after a jump, where the whole prompt would take too long.
     short: "Budget | None" = None
 
@@ -38,9 +43,10 @@ class Budget:
 def least_context(settings: Settings) -> int:
     """What the explicit budgets need. Raises if --context-size cannot hold them."""
     explicit = (settings.prefix_tokens, settings.suffix_tokens, settings.repo_tokens)
-    needed = sum(filter(None, explicit)) + settings.max_tokens + _OVERHEAD + _LEAST_ROOM_TO_TYPE
+    needed = sum(filter(None, explicit)) + _OVERHEAD + _LEAST_ROOM_TO_TYPE
     if settings.context_size is None:
-        return needed + _ROOM_TO_TYPE
+        return needed + (settings.max_tokens or _BLOCK_TOKENS) + _ROOM_TO_TYPE
+    needed += settings.max_tokens or _STATEMENT_TOKENS
     if needed > settings.context_size:
         raise MidlineError(
             f"--max-tokens and the prefix, suffix and repo budgets need {needed} tokens with "
@@ -53,7 +59,9 @@ def make_budget(settings: Settings, context_size: int, speed: float | None, fill
     """Budgets on `auto` follow the measured prefill speed, in tokens a second."""
     total = _tokens_in(_WHOLE_SECONDS, speed, _LEAST_TOKENS)
     given = (settings.prefix_tokens, settings.suffix_tokens if fills else 0, settings.repo_tokens)
-    room = context_size - settings.max_tokens - _OVERHEAD - sum(filter(None, given))
+    spare = min(_BLOCK_TOKENS, context_size // 8) if None in given else 0
+    reserved = settings.max_tokens or max(_STATEMENT_TOKENS, spare)
+    room = context_size - reserved - _OVERHEAD - sum(filter(None, given))
     typed = max(_LEAST_ROOM_TO_TYPE, min(_ROOM_TO_TYPE, room // 4 if None in given else room))
     shares = (total * 3 // 8, total // 8, total // 2)
     wanted = sum(share for share, fixed in zip(shares, given, strict=True) if fixed is None)
@@ -62,7 +70,10 @@ def make_budget(settings: Settings, context_size: int, speed: float | None, fill
         int(share * scale) if fixed is None else fixed
         for share, fixed in zip(shares, given, strict=True)
     )
-    whole = Budget(prefix, suffix, repo, typed, settings.max_tokens)
+    left = max(_STATEMENT_TOKENS, context_size - _OVERHEAD - prefix - suffix - repo - typed)
+    answer = settings.max_tokens or min(_BLOCK_TOKENS, left)
+    manual_answer = settings.max_tokens or min(_MANUAL_TOKENS, left)
+    whole = Budget(prefix, suffix, repo, typed, answer, manual_answer)
     return replace(whole, short=_shortened(whole, _tokens_in(_SHORT_SECONDS, speed, _STEP)))
 
 
@@ -83,7 +94,7 @@ def _shortened(whole: Budget, total: int) -> Budget | None:
 
 def last_tokens(text: str, limit: int, count: Count) -> str:
     """The end of `text` within `limit` tokens, from a line start if there is one."""
-    near = text[max(0, len(text) - limit * CHARS_A_TOKEN) :]
+    near = text[max(0, len(text) - limit * CHARS_PER_TOKEN) :]
     if len(near) == len(text) and count(text) <= limit:
         return text
     line_starts = [at + 1 for at, char in enumerate(near[:-1]) if char == "\n"]
@@ -96,7 +107,7 @@ def last_tokens(text: str, limit: int, count: Count) -> str:
 
 def first_tokens(text: str, limit: int, count: Count) -> str:
     """The start of `text` within `limit` tokens, up to a line end if there is one."""
-    near = text[: limit * CHARS_A_TOKEN]
+    near = text[: limit * CHARS_PER_TOKEN]
     if len(near) == len(text) and count(text) <= limit:
         return text
     line_ends = [at + 1 for at, char in enumerate(near) if char == "\n"]

@@ -31,6 +31,8 @@ class Format:
     endings: tuple[str, ...] = ()
     # Parts of the names of other models that take it.
     aliases: tuple[str, ...] = ()
+    # Whether the family's tokenizer does so. It matters for upstreams, whose own is not at hand.
+    joins_newline_to_indent: bool = False
 
     @property
     def fills(self) -> bool:
@@ -156,9 +158,23 @@ FORMATS = {
             _starcoder2,
             (*_BIGCODE, "<repo_name>", "<file_sep>"),
             (_END, "<file_sep>"),
+            joins_newline_to_indent=True,
         ),
-        Format("starcoder", _commented, _BIGCODE, (_END,), aliases=("stable-code", "granite-code")),
-        Format("mellum", _mellum, (*_BIGCODE, "<filename>"), (_END, "<filename>")),
+        Format(
+            "starcoder",
+            _commented,
+            _BIGCODE,
+            (_END,),
+            aliases=("stable-code", "granite-code"),
+            joins_newline_to_indent=True,
+        ),
+        Format(
+            "mellum",
+            _mellum,
+            (*_BIGCODE, "<filename>"),
+            (_END, "<filename>"),
+            joins_newline_to_indent=True,
+        ),
         PREFIX_ONLY,
     )
 }

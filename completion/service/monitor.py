@@ -9,8 +9,7 @@ from prometheus_client import Counter as Tally
 
 from completion.base.background import Tasks
 from completion.store.events import Event, Events, Kind
-from completion.suggest.naming import language_in, language_label
-from completion.suggest.request import Suggestion, SuggestRequest
+from completion.suggest.request import Suggestion, SuggestRequest, language_in, language_label
 
 _SAMPLES_KEPT = 600
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.5, 3, 6, 15, 60)

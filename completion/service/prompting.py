@@ -1,15 +1,18 @@
-"""Deciding how a completion model is asked: its format, its budgets and its gate."""
+"""Deciding how a completion model is asked: its format, its budgets and what is shown."""
+
+from functools import partial
 
 from completion.base.background import Tasks, in_thread
 from completion.base.settings import Settings
 from completion.engine.model import Model
 from completion.prompt import formats
 from completion.prompt.budget import make_budget
-from completion.suggest.confidence import DEFAULT_THRESHOLD, fitted_threshold
-from completion.suggest.prompter import Prompter
-from completion.suggest.track_record import TrackRecord
+from completion.store.confidence import fitted_threshold, save_outcomes, stored_outcomes
+from completion.suggest.prompts.builder import PromptBuilder
+from completion.suggest.showing.calibration import Calibration
+from completion.suggest.showing.policy import Policy
 
-_OUTCOMES_A_SAVE = 200
+_OUTCOMES_PER_SAVE = 200
 
 
 class Prompting:
@@ -18,38 +21,42 @@ class Prompting:
         self._chooses_format = settings.model_format.lower() == "auto"
         if not self._chooses_format:
             formats.named_format(settings.model_format)
-        self._record: TrackRecord | None = None
+        self._model_name = ""
+        self._calibration: Calibration | None = None
         self._tasks = Tasks()
         # What was chosen for the user, and what the model then lacks.
         self.note = ""
         self.problem = ""
 
-    async def prompter_for(self, model: Model) -> Prompter:
+    async def configure(self, model: Model) -> tuple[PromptBuilder, Policy]:
         settings = self._settings
         format = await self._format(model)
         budget = make_budget(settings, model.context_size, model.prefill_speed, format.fills)
-        given = settings.confidence
-        threshold = fitted_threshold(model.name) if given is None else given
+        confidence = settings.confidence
+        if confidence is None:
+            confidence = fitted_threshold(model.name)
         self.save()
-        self._record = TrackRecord(model.name) if threshold is None else None
-        return Prompter(
-            model,
-            format,
-            budget,
-            anchor=settings.anchor,
-            chance=DEFAULT_THRESHOLD if threshold is None else threshold,
-            record=self._record,
+        self._model_name = model.name
+        # A threshold that the user chose is one for the model's own probabilities.
+        self._calibration = Calibration(stored_outcomes(model.name)) if confidence is None else None
+        policy = Policy(
+            confidence=confidence,
+            calibration=self._calibration,
             uses_precedents=settings.steering in ("on", "repetition"),
             checks_members=settings.steering in ("on", "names"),
         )
+        return PromptBuilder(model, format, budget, settings.anchor), policy
 
     def save(self, at_least: int = 1) -> None:
-        """Those who keep no usage events keep no counts either."""
-        if self._record and self._record.n_unsaved >= at_least and self._settings.keep_events:
-            self._tasks.start(in_thread(self._record.save))
+        """Stores the calibration's counts, unless the user keeps no usage events."""
+        calibration = self._calibration
+        if calibration and calibration.n_added >= at_least and self._settings.keep_events:
+            calibration.n_added = 0
+            save = partial(save_outcomes, self._model_name, calibration.counts.tolist())
+            self._tasks.start(in_thread(save))
 
     def save_if_due(self) -> None:
-        self.save(_OUTCOMES_A_SAVE)
+        self.save(_OUTCOMES_PER_SAVE)
 
     async def close(self) -> None:
         self.save()

@@ -24,7 +24,8 @@ from completion.prompt.budget import least_context
 from completion.replicas.engine import ReplicatedEngine
 from completion.service.monitor import Monitor
 from completion.service.prompting import Prompting
-from completion.suggest.prompter import Prompter
+from completion.suggest.prompts.builder import PromptBuilder
+from completion.suggest.showing.policy import Policy
 from completion.suggest.suggester import Suggester
 from completion.workspace.stateless import StatelessWorkspaces
 from completion.workspace.visibility import Visibility
@@ -77,8 +78,10 @@ class Service:
         await self.engine.prepare(self._least_context)
         await self.engine.load()
         if model := self.engine.models.get(Role.COMPLETION):
-            prompter = await self._prompter(model)
-            self._suggester = Suggester(prompter, self.visibility, make_prompter=self._prompter)
+            builder, policy = await self._configure(model)
+            self._suggester = Suggester(
+                builder, policy, self.visibility, reconfigure=self._configure
+            )
             self._suggester.listeners.append(self.monitor.suggested)
             self._suggester.listeners.append(lambda *_: self.prompting.save_if_due())
         if model := self.engine.models.get(Role.CHAT):
@@ -166,14 +169,14 @@ class Service:
             return "failed"
         return "degraded" if self._faults() else "ready"
 
-    async def _prompter(self, model: Model) -> Prompter:
+    async def _configure(self, model: Model) -> tuple[PromptBuilder, Policy]:
         if self.prompting.note in self.engine.notes:
             self.engine.notes.remove(self.prompting.note)
-        prompter = await self.prompting.prompter_for(model)
+        configured = await self.prompting.configure(model)
         self.engine.note(self.prompting.note)
         self.monitor.model_name = model.name
         self._changed()
-        return prompter
+        return configured
 
     async def _fetch_chat(self) -> None:
         try:

@@ -1,1 +1,1 @@
-"""What users keep: tokens and usage events. Each file is versioned, and migrated when opened."""
+"""What users keep: tokens, usage events and what is known of models. Each is versioned."""

@@ -1,1 +1,1 @@
-"""One suggestion, from a cursor to clean text."""
+"""Code suggestions, from a cursor to clean text. Start reading at `session.py`."""

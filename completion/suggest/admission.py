@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from completion.base.text import with_lf
-from completion.prompt.budget import CHARS_A_TOKEN
-from completion.suggest.prompter import Prompter
+from completion.prompt.budget import CHARS_PER_TOKEN
+from completion.suggest.prompts.builder import PromptBuilder
 from completion.suggest.request import SuggestRequest
 from completion.workspace.visibility import Visibility
 
@@ -14,15 +14,15 @@ _EOL_CHARS = 2000
 
 
 async def admit(
-    request: SuggestRequest, prompter: Prompter, visibility: Visibility
+    request: SuggestRequest, builder: PromptBuilder, visibility: Visibility
 ) -> SuggestRequest | str:
     eol = "\r\n" if "\r\n" in request.prefix[-_EOL_CHARS:] + request.suffix[:_EOL_CHARS] else "\n"
     prefix = with_lf(request.prefix).removeprefix("\ufeff")
     suffix = with_lf(request.suffix)
-    budget = prompter.budget
-    reach = (budget.prefix + budget.typed + budget.suffix) * CHARS_A_TOKEN + _KEY_CHARS
+    budget = builder.budget
+    reach = (budget.prefix + budget.typed + budget.suffix) * CHARS_PER_TOKEN + _KEY_CHARS
     before, after = prefix[-reach:], suffix[:reach]
-    leaves = prompter.model.capabilities.is_third_party
+    leaves = builder.model.capabilities.is_third_party
     # The cursor may split a credential, and neither half would be recognised on its way out.
     line = before.rpartition("\n")[2] + after.partition("\n")[0] if leaves else ""
     place = request.location, request.git_url, request.workspace.local

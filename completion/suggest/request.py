@@ -1,20 +1,49 @@
 """What goes into a suggestion and what comes out, in no client's terms."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+import asyncio
+import uuid
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from enum import Enum, auto
 
 from completion.engine.protocol import Sampling, Usage
 from completion.models.tokenizers.tokenizer import Part
 from completion.workspace.workspace import Workspace
-from indexers import Context, Snippet
+from indexers import Context, Snippet, language_of
+from indexers.languages import LANGUAGES
 
+# Some editors send a temperature of 0.01 to mean greedy decoding.
 _NEARLY_GREEDY = 0.02
+_OTHER_LANGUAGE = "other"
+
+
+class Trigger(Enum):
+    """Why the client asks."""
+
+    TYPING = auto()
+    MANUAL = auto()
+    # The client cannot say, so its user has no way to get what is held back.
+    UNKNOWN = auto()
+
+
+class Delivery(Enum):
+    """How the client takes its answer."""
+
+    # Whole statements, in one answer.
+    WHOLE = auto()
+    # The same, sent as it is written.
+    STREAMED = auto()
+    # Likely words before the next key, and more each time that the client asks again.
+    GROWING = auto()
+    # What a growing suggestion would come to in the end, in one answer.
+    GROWN = auto()
 
 
 @dataclass(frozen=True, slots=True)
 class SuggestRequest:
     prefix: str
     suffix: str
+    _: KW_ONLY
     # True if the two are the whole document, and not a window that the client cut.
     whole: bool = False
     location: str | None = None
@@ -23,59 +52,57 @@ class SuggestRequest:
     snippets: Sequence[Snippet] = ()
     # Without one, nothing is remembered from one request to the next.
     workspace: Workspace = field(default_factory=Workspace)
-    # Asked for by hand, as against by typing.
-    manual: bool = False
-    # False for a client that has no way to say so, and thus none to get past the gate.
-    can_ask_by_hand: bool = True
+    trigger: Trigger = Trigger.TYPING
+    delivery: Delivery = Delivery.WHOLE
+    # Whether the client can replace the closers after the cursor.
     can_replace: bool = False
-    streaming: bool = False
-    # For a client that will ask again when it is told that a partial suggestion has grown.
-    on_growth: Callable[[], None] | None = field(default=None, compare=False)
     max_tokens: int | None = None
     sampling: Sampling = field(default_factory=Sampling)
     stop: tuple[str, ...] = ()
-    # Off only to measure what healing and the gate are worth.
-    heal: bool = True
-    gated: bool = True
     # The document's own line ending. Admission sets it, and leaves the text with LF only.
     eol: str = "\n"
-    # To measure what a hurried client would be shown if the model took no time.
-    is_patient: bool = False
+
+    @property
+    def is_manual(self) -> bool:
+        return self.trigger is Trigger.MANUAL
 
     @property
     def is_sampled(self) -> bool:
-        """Whether asking twice should give two answers. Some editors send 0.01 to mean greedy."""
+        """Whether asking twice should give two different answers."""
         return self.sampling.temperature > _NEARLY_GREEDY
 
     @property
-    def file(self) -> tuple[object, ...]:
+    def file_key(self) -> tuple[object, ...]:
         """Requests that differ in this never share a prompt."""
         return self.location, self.language, self.git_url, bool(self.snippets)
 
     @property
-    def options(self) -> tuple[object, ...]:
+    def options_key(self) -> tuple[object, ...]:
         """Requests that differ in this never share an answer."""
-        abilities = self.can_replace, self.can_ask_by_hand
-        return self.max_tokens, self.stop, self.sampling, self.heal, self.gated, *abilities
+        return self.max_tokens, self.stop, self.sampling, self.can_replace, self.trigger
 
 
 @dataclass(frozen=True, slots=True)
 class Suggestion:
     text: str = ""
-    # Characters after the cursor that the text takes the place of.
+    # How many characters after the cursor the text replaces.
     replaces: int = 0
     # "stop" or "length".
     finish: str = "stop"
     # Set exactly when there is no text.
     empty_reason: str | None = None
     usage: Usage = field(default_factory=Usage)
-    # The model's own probability for the first line; 1 where it gives none.
+    # The chance that the first line is right; 1 if the model gives no probabilities.
     confidence: float = 1.0
-    # The first line's tokens by index, the least certain first.
+    # The indices of the first line's tokens, the least certain first.
     doubts: tuple[int, ...] = ()
-    # More of it may follow.
+    # Whether more of it may follow.
     is_partial: bool = False
-    # The rest explains how it came about.
+    # For a growing one: resolves when asking again would give more, or is cancelled if never.
+    growth: asyncio.Future[None] | None = None
+    # What a client names it by when it reports what the user did with it.
+    id: str = ""
+    # The remaining fields explain how it came about.
     stopped_by: str = ""
     rules: tuple[str, ...] = ()
     raw: str = ""
@@ -84,5 +111,19 @@ class Suggestion:
     prompt: Sequence[Part] = ()
     context: Context = field(default_factory=Context)
     prompt_ms: float = 0.0
-    # What a client names it by when it reports what the user did with it.
-    id: str = ""
+
+
+def language_label(location: str | None, language_id: str | None) -> str:
+    """A name for metrics: one of a few fixed words, whatever the client sent."""
+    language = language_of(location, language_id)
+    return language.name if language else _OTHER_LANGUAGE
+
+
+def new_id(location: str | None, language_id: str | None) -> str:
+    """A suggestion's id. It names the language, so events about it need nothing remembered."""
+    return f"cmpl-{language_label(location, language_id)}-{uuid.uuid4().hex}"
+
+
+def language_in(suggestion_id: str) -> str:
+    label = suggestion_id.removeprefix("cmpl-").rpartition("-")[0]
+    return label if any(label == language.name for language in LANGUAGES) else _OTHER_LANGUAGE

@@ -9,37 +9,49 @@ from completion.base.errors import Unavailable
 from completion.engine.model import Model
 from completion.engine.protocol import Sampling, Usage
 from completion.suggest.admission import admit
-from completion.suggest.context_finder import Retriever
-from completion.suggest.prompter import Prompter
-from completion.suggest.request import Suggestion, SuggestRequest
+from completion.suggest.prompts.builder import PromptBuilder
+from completion.suggest.prompts.retrieval import Retriever
+from completion.suggest.request import Delivery, Suggestion, SuggestRequest
 from completion.suggest.session import Session
+from completion.suggest.showing.policy import Policy
 from completion.workspace.visibility import Visibility
 from completion.workspace.workspace import Workspace
 
-_ALTERNATIVES = 3
-_DETOURS = 4
+_MAX_ALTERNATIVES = 3
+_MAX_DETOURS = 4
+# Each alternative takes as long again to write, so a long suggestion comes alone.
+_MAX_ALTERNATIVE_TOKENS = 64
 
 
 class Suggester:
     def __init__(
         self,
-        prompter: Prompter,
+        builder: PromptBuilder,
+        policy: Policy,
         visibility: Visibility,
         retriever: Retriever | None = None,
-        make_prompter: Callable[[Model], Awaitable[Prompter]] | None = None,
+        reconfigure: Callable[[Model], Awaitable[tuple[PromptBuilder, Policy]]] | None = None,
     ) -> None:
-        """`make_prompter` is for when an upstream turns out to have another model."""
-        self.model = prompter.model
-        self.prompter = prompter
-        self._make_prompter = make_prompter
+        """`reconfigure` is called when an upstream turns out to have another model."""
+        self.model = builder.model
+        self.builder = builder
+        self.policy = policy
+        self._reconfigure = reconfigure
         self._identity = self.model.identity
         self._visibility = visibility
         self._retriever = retriever or visibility
         # Told of each finished request, with the seconds that it took.
         self.listeners: list[Callable[[SuggestRequest, Suggestion, float], None]] = []
 
+    def ungated(self, heal: bool = True) -> "Suggester":
+        """Returns one that holds nothing back, so that any threshold can be applied afterwards."""
+        policy = Policy(confidence=0, checks_members=False)
+        return Suggester(
+            replace(self.builder, heal=heal), policy, self._visibility, self._retriever
+        )
+
     async def stream(self, request: SuggestRequest) -> AsyncGenerator[str | Suggestion]:
-        """With `request.streaming`, texts that add up to the suggestion; then the suggestion."""
+        """Yields the suggestion, after its text in parts if it is streamed."""
         started = time.perf_counter()
         async with aclosing(self._events(request)) as events:
             while isinstance(event := await anext(events), str):
@@ -52,16 +64,18 @@ class Suggester:
         return await _last_of(self.stream(request))
 
     async def alternatives(self, request: SuggestRequest, first: Suggestion) -> list[Suggestion]:
-        """`first` and up to two more, each taking the model's second choice at a doubtful token."""
+        """Returns `first` and up to two more, which take the second choice at a doubtful token."""
         found = {first.text.strip(): first} if first.text else {}
-        samplings = [Sampling(detour=index) for index in first.doubts[:_DETOURS]]
+        samplings = [Sampling(detour=index) for index in first.doubts[:_MAX_DETOURS]]
         if first.prompt and not self.model.capabilities.takes_detours:
-            samplings = [Sampling(temperature=0.8)] * (_ALTERNATIVES - 1)
+            samplings = [Sampling(temperature=0.8)] * (_MAX_ALTERNATIVES - 1)
+        if first.usage.generated_tokens > _MAX_ALTERNATIVE_TOKENS:
+            samplings = []
+        request = replace(request, delivery=Delivery.WHOLE, max_tokens=_MAX_ALTERNATIVE_TOKENS)
         with suppress(Unavailable):
             for sampling in samplings:
-                if len(found) < _ALTERNATIVES:
-                    variation = replace(request, sampling=sampling, streaming=False)
-                    other = await _last_of(self._events(variation))
+                if len(found) < _MAX_ALTERNATIVES:
+                    other = await _last_of(self._events(replace(request, sampling=sampling)))
                     if other.text:
                         found.setdefault(other.text.strip(), other)
         return list(found.values())
@@ -73,17 +87,18 @@ class Suggester:
             return Usage()
         return await self.session(request.workspace).warm(admitted)
 
-    async def expect(self, request: SuggestRequest) -> None:
-        """Has the prompt prepared for where the user's cursor has gone."""
+    async def cursor_moved(self, request: SuggestRequest) -> None:
+        """Prepares the prompt for where the user's cursor has gone."""
         # Moving a cursor is no reason to load a model again, or to call on an upstream.
-        can_warm = self.prompter.is_anchored and self.model.capabilities.keeps_prompts
+        can_warm = self.builder.is_anchored and self.model.capabilities.keeps_prompts
         if can_warm and self.model.state == "ready":
             admitted = await self._admit(request)
             if not isinstance(admitted, str):
-                self.session(request.workspace).expect(admitted)
+                self.session(request.workspace).cursor_moved(admitted)
 
     def session(self, workspace: Workspace) -> Session:
-        return workspace.state(self.prompter, lambda: Session(self.prompter, self._retriever))
+        builder, policy = self.builder, self.policy
+        return workspace.state(builder, lambda: Session(builder, policy, self._retriever))
 
     async def _events(self, request: SuggestRequest) -> AsyncGenerator[str | Suggestion]:
         admitted = await self._admit(request)
@@ -97,10 +112,10 @@ class Suggester:
     async def _admit(self, request: SuggestRequest) -> SuggestRequest | str:
         # An upstream that was down at the start says only now what model it has.
         await self.model.identify()
-        if self._make_prompter and (identity := self.model.identity) != self._identity:
-            self.prompter = await self._make_prompter(self.model)
+        if self._reconfigure and (identity := self.model.identity) != self._identity:
+            self.builder, self.policy = await self._reconfigure(self.model)
             self._identity = identity
-        return await admit(request, self.prompter, self._visibility)
+        return await admit(request, self.builder, self._visibility)
 
 
 async def _last_of(events: AsyncGenerator[str | Suggestion]) -> Suggestion:

@@ -15,7 +15,7 @@ from completion.base.errors import BadRequest, UpstreamFailed
 from completion.chat.chat import ChatRequest
 from completion.engine.model import Generation, Message
 from completion.engine.protocol import Sampling
-from completion.suggest.request import SuggestRequest
+from completion.suggest.request import SuggestRequest, Trigger
 from tests.support.running import (
     eventually,
     free_port,
@@ -110,7 +110,7 @@ async def test_its_refusals_are_explained(service, peer):
 )
 async def test_a_grammar_heals_the_last_word_and_the_gate_has_its_chance(service, typed, rest):
     made = await service.suggester.suggest(
-        SuggestRequest("import numpy as np\n" + typed, "\n", gated=False)
+        SuggestRequest("import numpy as np\n" + typed, "\n", trigger=Trigger.UNKNOWN)
     )
     assert made.text.startswith(rest)
     assert made.confidence < 1
@@ -129,9 +129,9 @@ async def test_its_markers_are_asked_for_and_a_key_costs_it_a_few_tokens(fim_wei
         for anchor in (True, False):
             async with service_for(server.url, anchor=anchor, max_tokens=1) as service:
                 suggester = service.suggester
-                assert (suggester.prompter.format.name, service.problems()) == ("qwen2.5-coder", [])
+                assert (suggester.builder.format.name, service.problems()) == ("qwen2.5-coder", [])
                 assert suggester.model.context_size == 1024
-                request = SuggestRequest(above, below, True, gated=False)
+                request = SuggestRequest(above, below, whole=True, trigger=Trigger.UNKNOWN)
                 totals = []
                 for typed in ("a = ", "a = b + c", "a = b + d"):
                     await suggester.suggest(replace(request, prefix=above + typed))
@@ -157,7 +157,7 @@ async def test_ollama_gets_the_prompt_raw_and_says_what_it_has(ollama):
             await generate(service.suggester.model, "a", sampling=Sampling(ignore_eos=True))
     async with service_for(f"{ollama}#mine") as service:
         suggester = service.suggester
-        assert (suggester.prompter.format.name, suggester.model.context_size) == (
+        assert (suggester.builder.format.name, suggester.model.context_size) == (
             "qwen2.5-coder",
             1024,
         )

@@ -8,8 +8,8 @@ from completion.base.errors import BadRequest, UpstreamFailed
 from completion.chat.chat import ChatRequest
 from completion.engine.model import Message
 from completion.prompt.formats import FORMATS
-from completion.suggest.decoding import UNSURE
 from completion.suggest.request import SuggestRequest
+from completion.suggest.showing.reading import UNSURE
 from tests.support.running import eventually, generate, service_for
 from tests.support.servers import BREAK_OFF, HANG, fake_upstream
 
@@ -154,7 +154,7 @@ async def test_typing_along_asks_neither_the_upstream_nor_the_index(upstream, mo
         monkeypatch.setattr(
             service.repositories, "retrieve", lambda *given: queries.append(1) or retrieve(*given)
         )
-        request = SuggestRequest("total = 0\nx = ", "\n", True, "a.py")
+        request = SuggestRequest("total = 0\nx = ", "\n", whole=True, location="a.py")
         texts = [
             (await service.suggester.suggest(replace(request, prefix=request.prefix + typed))).text
             for typed in ("", "t", "to", "tx")

@@ -147,7 +147,10 @@ def test_a_held_window_never_shows_text_that_is_not_there(
 
 
 def test_a_window_holds_through_closers_new_lines_and_a_sliding_client():
-    lines, budget = [f"value_{n} = compute({n})\n" for n in range(40)], Budget(900, 100, 0, 64, 8)
+    lines, budget = (
+        [f"value_{n} = compute({n})\n" for n in range(40)],
+        Budget(900, 100, 0, 64, 8, 8),
+    )
     window, _ = anchored_window("".join(lines[:20]), "\nend()\n", budget, count)
     typed = 'x = 1\nprint("a'
     assert typed_since(window, "".join(lines[1:20]) + typed, '")\nend()\n', False, count) == typed

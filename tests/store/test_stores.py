@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 from completion.base.errors import MidlineError
+from completion.store.confidence import fitted_threshold, save_threshold
 from completion.store.database import open_store
 from completion.store.events import Event, Events
 from completion.store.tokens import Tokens
-from completion.suggest.confidence import fitted_threshold, save_threshold
 
 DAY = 86400
 # As first released. They must always open.

@@ -3,11 +3,8 @@
 import asyncio
 from dataclasses import replace
 
-import pytest
-
 from bench.typist import keystrokes
 from completion.engine.protocol import Ping
-from completion.suggest.enter import after_enter
 from completion.suggest.request import SuggestRequest
 from completion.workspace.workspace import Workspace
 from tests.support.lsp import over_socket, place
@@ -38,9 +35,10 @@ async def test_the_line_after_an_accepted_suggestion_is_ready_before_enter(smol)
         suggester = service.suggester
         taken = replace(request, prefix=prefix + (await suggester.suggest(request)).text)
         await suggester.suggest(taken)
-        await eventually(lambda: not suggester.session(request.workspace).busy)
+        await eventually(lambda: not suggester.session(request.workspace).is_busy)
         following = await suggester.suggest(replace(taken, prefix=f"{taken.prefix}\n"))
-    assert (following.text, following.from_memory) == ("print(blue)", True)
+    assert following.text.startswith("print(blue)")
+    assert following.usage.prefilled_tokens == 0
 
 
 async def test_background_work_ends_when_typing_does(tiny_fim, real_sources):
@@ -48,23 +46,16 @@ async def test_background_work_ends_when_typing_does(tiny_fim, real_sources):
         suggester = service.suggester
         workspace = Workspace()
         for prefix, suffix in keystrokes(real_sources[0], 3, seed=0):
-            request = SuggestRequest(prefix, suffix, True, "a.py", workspace=workspace)
-            await suggester.expect(request)
+            request = SuggestRequest(
+                prefix, suffix, whole=True, location="a.py", workspace=workspace
+            )
+            await suggester.cursor_moved(request)
             await suggester.suggest(request)
-        await eventually(lambda: not suggester.session(request.workspace).busy)
+        await eventually(lambda: not suggester.session(request.workspace).is_busy)
         done = await suggester.model.supervisor.ask(Ping())
         await asyncio.sleep(1)
         later = await suggester.model.supervisor.ask(Ping())
-        assert (later.n_model_calls, suggester.session(workspace).busy) == (
+        assert (later.n_model_calls, suggester.session(workspace).is_busy) == (
             done.n_model_calls,
             False,
         )
-
-
-@pytest.mark.parametrize(
-    ("prefix", "added"),
-    [("\tx = 1", "\n\t"), ("if a:\n  if b:", "\n    "), ("f(", "\n    "), ("a\n  ", None)],
-)
-def test_enter_indents_as_editors_do(prefix, added):
-    following = after_enter(SuggestRequest(prefix, "\n"))
-    assert (following and following.prefix) == (added and prefix + added)

@@ -1,59 +1,57 @@
 """The gate, alternatives and sharing."""
 
 import asyncio
-import math
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
-from completion.engine.model import Piece
-from completion.engine.protocol import Usage
-from completion.suggest.cleanup import Site
-from completion.suggest.confidence import fitted_threshold, save_threshold
-from completion.suggest.decoding import UNSURE, decode
-from completion.suggest.request import SuggestRequest
+from completion.prompt.formats import FORMATS
+from completion.store.confidence import fitted_threshold, save_threshold
+from completion.suggest.request import Delivery, SuggestRequest, Trigger
+from completion.suggest.showing.reading import UNSURE
 from completion.workspace.workspace import Workspace
 from tests.support.running import eventually, service_for
+from tests.support.scripted import Desk
 from tests.support.servers import HANG, fake_upstream
 
-BLOCK = Site("def area(r):\n    ", "\n", language="python")
+
+async def gated(folder, chances, delivery=Delivery.WHOLE, trigger=Trigger.TYPING, confidence=0.1):
+    """Returns the suggestion in an empty function, and how many tokens the model wrote."""
+    desk = Desk(folder, list(chances), FORMATS["qwen2.5-coder"], confidence=confidence)
+    with closing(desk):
+        desk.above, desk.model.chances = "def area(r):\n    ", chances
+        desk.model.allow()
+        request = desk.request("", delivery=delivery, trigger=trigger)
+        *sent, made = [event async for event in desk.suggester.stream(request)]
+    assert "".join(sent) == (made.text if delivery is Delivery.STREAMED else "")
+    return made, desk.model.n_written
 
 
-class Scripted:
-    def __init__(self, *tokens):
-        self.tokens, self.n_decoded = tokens, 0
-
-    async def generate(self):
-        for text, probability in self.tokens:
-            self.n_decoded += 1
-            yield Piece(text, Usage(generated_tokens=self.n_decoded), math.log(probability))
-        yield Piece("", Usage(), 0.0, "stop")
+async def test_an_unlikely_first_line_is_held_back_and_decoding_stops(tmp_path):
+    made, n_written = await gated(tmp_path, {"y": 0.3, " =": 0.3, " 1": 0.9, "\n": 0.9})
+    assert (made.text, made.empty_reason, n_written) == ("", UNSURE, 2)
 
 
-async def gated(model, streaming=False):
-    *sent, made = [event async for event in decode(model.generate(), BLOCK, 0.1, streaming)]
-    assert "".join(sent) == made.text * streaming
-    return made
-
-
-async def test_an_unlikely_first_line_is_held_back_and_decoding_stops():
-    model = Scripted(("x", 0.3), (" =", 0.3), (" 1", 0.9), ("\n", 0.9))
-    made = await gated(model)
-    assert (made.text, made.empty_reason, model.n_decoded) == ("", UNSURE, 2)
-
-
-@pytest.mark.parametrize("streaming", [False, True])
-async def test_an_unlikely_tail_is_cut_at_a_line(streaming):
-    model = Scripted(
-        ("s = r * r", 0.5), ("\n", 0.8), ("    s *= 3\n", 0.2), ("    ret", 0.2), ("urn", 0.2)
-    )
-    made = await gated(model, streaming)
+@pytest.mark.parametrize("delivery", [Delivery.WHOLE, Delivery.STREAMED])
+async def test_an_unlikely_tail_is_cut_at_a_line(tmp_path, delivery):
+    chances = {"s = r * r": 0.5, "\n": 0.8, "    s *= 3\n": 0.2, "    ret": 0.2, "urn": 0.2}
+    made, _ = await gated(tmp_path, chances, delivery)
     assert (made.text, made.confidence) == ("s = r * r\n    s *= 3", pytest.approx(0.4))
 
 
-async def test_a_line_that_has_begun_to_stream_is_finished():
-    made = await gated(Scripted(("total", 0.5), (" = r", 0.5), (" * 2", 0.01), ("\n", 0.5)), True)
-    assert made.text == "total = r * 2"
+async def test_a_line_that_has_begun_to_stream_is_finished(tmp_path):
+    chances = {"total": 0.5, " = r": 0.5, " * 2": 0.01, "\n": 0.5}
+    assert (await gated(tmp_path, chances, Delivery.STREAMED))[0].text == "total = r * 2"
+
+
+@pytest.mark.parametrize(("confidence", "text"), [(None, "y = 1"), (0.17, ""), (0.05, "y = 1")])
+async def test_a_client_that_cannot_ask_by_hand_is_gated_only_as_the_user_says(
+    tmp_path, confidence, text
+):
+    chances = {"y": 0.3, " =": 0.3, " 1": 0.9}
+    made, _ = await gated(tmp_path, chances, trigger=Trigger.UNKNOWN, confidence=confidence)
+    assert made.text == text
 
 
 def test_a_fitted_threshold_is_for_its_model_alone(home):
@@ -63,13 +61,12 @@ def test_a_fitted_threshold_is_for_its_model_alone(home):
 
 
 async def test_asking_by_hand_always_tries_and_offers_distinct_alternatives(smol):
-    request = SuggestRequest("import os\nimport sys\nimport ", "\n", True, language="python")
+    request = SuggestRequest("import os\nimport sys\nimport ", "\n", whole=True, language="python")
     async with service_for(smol, confidence=0.99) as service:
         suggester = service.suggester
         assert (await suggester.suggest(request)).empty_reason == UNSURE
         assert service.monitor.empty_reasons == {UNSURE: 1}
-        assert (await suggester.suggest(replace(request, can_ask_by_hand=False))).text
-        by_hand = replace(request, manual=True)
+        by_hand = replace(request, trigger=Trigger.MANUAL)
         first = await suggester.suggest(by_hand)
         offered = await suggester.alternatives(by_hand, first)
     assert offered[0] == first

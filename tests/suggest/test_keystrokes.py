@@ -36,7 +36,7 @@ async def test_nine_keystrokes_in_ten_prefill_at_most_eight_tokens(
     tiny_fim, real_sources, window_lines
 ):
     async with service_for(tiny_fim, **BUDGETS) as service:
-        assert service.suggester.prompter.format.name == "qwen2.5-coder"
+        assert service.suggester.builder.format.name == "qwen2.5-coder"
         costs = await prefill_costs(service, real_sources[:3], window_lines)
     assert len(costs) > 400
     assert sum(cost <= 8 for cost in costs) / len(costs) >= 0.9
@@ -88,7 +88,7 @@ async def test_a_definition_found_missing_arrives(tiny_fim, tmp_path, fast):
                 workspace=workspace,
             )
             made = await service.suggester.suggest(request)
-            await eventually(lambda: not service.suggester.session(workspace).busy)
+            await eventually(lambda: not service.suggester.session(workspace).is_busy)
             return "def tariff_for_parcel" in spelt_out(made.prompt), made.usage.prefilled_tokens
 
         assert not (await typed("y = "))[0]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from completion.suggest.missing_members import missing_member
+from completion.suggest.showing.missing_members import missing_member
 from indexers.context import Members
 from tests.support.running import serving
 from tests.support.servers import fake_upstream

@@ -1,4 +1,4 @@
-"""Held prompts, the suggestion cache and background work, with no model."""
+"""Held prompts, and remembered suggestions, with no model."""
 
 import asyncio
 import threading
@@ -7,25 +7,30 @@ from dataclasses import replace
 import pytest
 
 from completion.prompt.budget import Budget
-from completion.suggest.prefetcher import Prefetcher
-from completion.suggest.prompt_chooser import PromptChooser
-from completion.suggest.request import Suggestion, SuggestRequest
-from completion.suggest.suggestion_cache import SuggestionCache
+from completion.prompt.formats import PREFIX_ONLY
+from completion.suggest.prompts.builder import PromptBuilder
+from completion.suggest.prompts.holder import PromptHolder
+from completion.suggest.prompts.retrieval import Retrieval
+from completion.suggest.request import Suggestion, SuggestRequest, Trigger
+from completion.suggest.text.memory import Memory
 from completion.workspace.document import Document
 from completion.workspace.visibility import Visibility
 from completion.workspace.workspace import Workspace
 from indexers import Context, Repositories
 from tests.support.running import eventually
+from tests.support.scripted import Scripted
 
-BUDGET = Budget(prefix=200, suffix=50, repo=200, typed=64, answer=16)
+BUDGET = Budget(prefix=200, suffix=50, repo=200, typed=64, answer=16, manual_answer=16)
 LIBRARY = "def tariff(weight, zone):\n    return weight\n\ndef other():\n    pass\n"
 
 
-def count(text):
-    return len(text) // 4
+class Unhurried(PromptHolder):
+    def __init__(self, retriever):
+        model = Scripted([])
+        super().__init__(
+            PromptBuilder(model, PREFIX_ONLY, BUDGET), Retrieval(retriever, model.count)
+        )
 
-
-class Unhurried(PromptChooser):
     def choose(self, request):
         return super().choose(request, hurried=False)
 
@@ -53,12 +58,12 @@ def at():
     """Requests of one workspace."""
     workspace = Workspace()
     return lambda prefix, suffix="\n", location="a.py", **more: SuggestRequest(
-        prefix, suffix, True, location, workspace=workspace, **more
+        prefix, suffix, whole=True, location=location, workspace=workspace, **more
     )
 
 
 async def test_a_prompt_is_held_while_the_text_around_it_stays(at):
-    chooser = Unhurried(retriever := Retriever(), BUDGET, count)
+    chooser = Unhurried(retriever := Retriever())
     first = await chooser.choose(at("a = 1\nb"))
     typed_on = await chooser.choose(at("a = 1\nb = f(\n  2", ")\n"))
     assert (typed_on.held, typed_on.typed, retriever.n_calls) == (first.held, "b = f(\n  2", 1)
@@ -68,7 +73,7 @@ async def test_a_prompt_is_held_while_the_text_around_it_stays(at):
 
 
 async def test_keys_that_outrun_retrieval_share_one_thread_and_get_its_result(at):
-    chooser = Unhurried(retriever := Retriever(), BUDGET, count)
+    chooser = Unhurried(retriever := Retriever())
     retriever.gate.clear()
     for length in range(30):
         key = asyncio.create_task(chooser.choose(at("a = 1\n" + "b" * length)))
@@ -96,7 +101,7 @@ async def test_a_held_prompt_never_quotes_what_is_gone(at, tmp_path, how, librar
     (root / "rates.py").write_text(LIBRARY)
     repositories = Repositories(tmp_path / "index")
     repositories.index(root)
-    chooser = Unhurried(Visibility(repositories), BUDGET, count)
+    chooser = Unhurried(Visibility(repositories))
     request = at("from rates import tariff\nx = tariff(", location=str(root / "a.py"))
 
     def quoted(prompt):
@@ -116,35 +121,19 @@ async def test_a_held_prompt_never_quotes_what_is_gone(at, tmp_path, how, librar
 
 
 async def test_the_cache_follows_typing_along_and_back(at):
-    chooser, cache = Unhurried(Retriever(), BUDGET, count), SuggestionCache()
+    chooser, cache = Unhurried(Retriever()), Memory()
 
     async def recalled(request):
         made = cache.recall(await chooser.choose(request), request)
         return made and made.text
 
     start = at("a = 1\nb = ")
-    cache.keep(await chooser.choose(start), start, Suggestion("max(a, 2)"))
+    cache.remember(await chooser.choose(start), start, Suggestion("max(a, 2)"))
     assert await recalled(at("a = 1\nb = ma")) == "x(a, 2)"
     assert await recalled(at("a = 1\nb = mi")) is None
     assert await recalled(start) == "max(a, 2)"
-    assert await recalled(replace(start, manual=True)) is None
+    assert await recalled(replace(start, trigger=Trigger.MANUAL)) is None
     assert await recalled(replace(start, max_tokens=1)) is None
-    end = at("a = 1\nb = max(a, 2)")
-    assert cache.was_taken(await chooser.choose(end), end)
-
-
-async def test_background_work_is_one_job_that_only_its_own_prompt_keeps_alive():
-    prefetcher, started = Prefetcher(), []
-
-    async def work():
-        started.append(1)
-        prefetcher.persist(improves="prompt")
-        await asyncio.Event().wait()
-
-    prefetcher.start(work)
-    prefetcher.start(work)
-    await eventually(lambda: started)
-    prefetcher.interrupt(in_use="prompt")
-    assert (prefetcher.busy, started) == (True, [1])
-    prefetcher.interrupt(in_use="another")
-    assert not prefetcher.busy
+    assert await recalled(at("a = 1\nb = max(a, 2)")) is None
+    # The editor has added a closer, which this client could not replace.
+    assert await recalled(at("a = 1\nb = max(", ")\n")) is None

@@ -15,7 +15,7 @@ from completion.api.http.tabby import Segments
 from completion.base.errors import BadRequest
 from completion.engine.model import Piece
 from completion.service.service import Service
-from completion.suggest.naming import new_id
+from completion.suggest.request import new_id
 from completion.workspace.workspace import Workspace
 
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from completion.api.explanation import Explanation, explanation_of
 from completion.api.http.replies import AnyRequest, Folders, workspace_of
 from completion.service.service import Service
-from completion.suggest.request import SuggestRequest
+from completion.suggest.request import SuggestRequest, Trigger
 
 
 class ExplainRequest(Struct):
@@ -26,8 +26,14 @@ async def explain(data: ExplainRequest, request: AnyRequest) -> Explanation:
     suggester = service.suggester
     workspace = workspace_of(request)
     await service.take_folders(workspace, list(map(Path, data.folders)), data.filepath)
-    place = data.filepath or None, data.language, data.git_url
-    made = await suggester.suggest(
-        SuggestRequest(data.prefix, data.suffix, True, *place, workspace=workspace, manual=True)
+    wanted = SuggestRequest(
+        data.prefix,
+        data.suffix,
+        whole=True,
+        location=data.filepath or None,
+        language=data.language,
+        git_url=data.git_url,
+        workspace=workspace,
+        trigger=Trigger.MANUAL,
     )
-    return explanation_of(made, suggester.prompter)
+    return explanation_of(await suggester.suggest(wanted), suggester)

@@ -20,6 +20,7 @@ from completion.chat.chat import ChatRequest
 from completion.engine.model import Message, Model, Piece
 from completion.engine.protocol import Usage
 from completion.service.service import Service
+from completion.suggest.request import Delivery
 
 _DETAILS = {"format": "onnx", "family": "midline", "parameter_size": "", "quantization_level": ""}
 
@@ -65,7 +66,8 @@ async def generate(data: OllamaGenerate, request: AnyRequest) -> Response[Any]:
         pieces = _chat(request, turns, data.options)
     else:
         wanted = data.options.suggest_request(workspace_of(request))
-        wanted = replace(wanted, max_tokens=data.options.limit(), streaming=data.stream)
+        delivery = Delivery.STREAMED if data.stream else Delivery.WHOLE
+        wanted = replace(wanted, max_tokens=data.options.limit(), delivery=delivery)
         pieces = answer_prompt(service, wanted, data.prompt, data.suffix)
     return await _respond(pieces, data)
 

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from completion.base.errors import BadRequest
 from completion.engine.protocol import Sampling, Usage
-from completion.suggest.request import SuggestRequest
+from completion.suggest.request import Delivery, SuggestRequest, Trigger
 from completion.workspace.workspace import Workspace
 
 _MOST_STOPS = 64
@@ -71,8 +71,8 @@ class Options(Struct, kw_only=True):
             prefix="",
             suffix="",
             workspace=workspace,
-            can_ask_by_hand=False,
-            streaming=self.stream,
+            trigger=Trigger.UNKNOWN,
+            delivery=Delivery.STREAMED if self.stream else Delivery.WHOLE,
             max_tokens=self.max_tokens,
             sampling=Sampling(**self.sampling()),
             stop=self.stops(),

@@ -8,7 +8,7 @@ from completion.engine.model import Generation, Piece
 from completion.engine.protocol import Usage
 from completion.prompt.parsing import parse_context, parse_template
 from completion.service.service import Service
-from completion.suggest.request import SuggestRequest
+from completion.suggest.request import Delivery, SuggestRequest
 
 _PLAIN_MAX_TOKENS = 128
 
@@ -36,7 +36,7 @@ async def suggested(service: Service, request: SuggestRequest) -> AsyncGenerator
             if isinstance(event, str):
                 yield Piece(event, Usage())
             else:
-                text = "" if request.streaming else event.text
+                text = "" if request.delivery is Delivery.STREAMED else event.text
                 last = Piece(text, event.usage, finish=event.finish, notes=event.context.notes)
                 yield replace(last, empty_reason=event.empty_reason)
 

@@ -11,7 +11,7 @@ from completion.api.access import caller_of
 from completion.api.http.replies import AnyRequest
 from completion.service.service import Service
 from completion.store.events import Kind
-from completion.suggest.request import SuggestRequest
+from completion.suggest.request import SuggestRequest, Trigger
 from indexers import Snippet
 
 # Tabby's agent raises the temperature when the user asks by hand.
@@ -39,10 +39,10 @@ class Segments(Struct):
             "a recent change sent by the client": self.relevant_snippets_from_changed_files,
             "an open file sent by the client": self.relevant_snippets_from_recently_opened_files,
         }
+        is_manual = request.sampling.temperature >= _MANUAL_TEMPERATURE
         return replace(
             request,
-            manual=request.sampling.temperature >= _MANUAL_TEMPERATURE,
-            can_ask_by_hand=True,
+            trigger=Trigger.MANUAL if is_manual else Trigger.TYPING,
             prefix=self.prefix,
             suffix=self.suffix or "",
             location=self.filepath or None,

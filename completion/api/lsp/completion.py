@@ -24,13 +24,13 @@ from completion.base.errors import MidlineError
 from completion.base.roles import Role
 from completion.base.text import with_lf
 from completion.service.service import Service
-from completion.suggest.request import Suggestion, SuggestRequest
+from completion.suggest.request import Delivery, Suggestion, SuggestRequest, Trigger
 from completion.workspace.document import Document
 
 # Others, LSP4IJ among them, step over a range's text instead of replacing it.
 _REPLACING_CLIENTS = re.compile(r"visual studio code|code-server|code - oss|codium|neovim", re.I)
 # About the length of file that a prompt shows from its start, wherever the cursor is.
-_SHORT_FILE_CHARS_A_TOKEN = 4
+_SHORT_FILE_CHARS_PER_TOKEN = 4
 
 
 class InlineCompletions:
@@ -77,12 +77,12 @@ class InlineCompletions:
         suggester = service.suggester
         at = document.offset(position) if position else len(text)
         is_guess = (
-            position is None and at > _SHORT_FILE_CHARS_A_TOKEN * suggester.prompter.budget.prefix
+            position is None and at > _SHORT_FILE_CHARS_PER_TOKEN * suggester.builder.budget.prefix
         )
         if text and not is_guess and (uri, len(text), at) != self._last_asked:
             self._workspace.cursor_moved(uri, at)
             request = self._request(uri, document, text[:at], text[at:])
-            self._tasks.start(suggester.expect(request))
+            self._tasks.start(suggester.cursor_moved(request))
 
     def greet(self, params: types.InitializeParams) -> None:
         options = params.initialization_options
@@ -120,12 +120,15 @@ class InlineCompletions:
         lead = selected.text if selected else ""
         self._last_asked = uri, len(document.text), document.offset(params.position)
         prefix = document.text[: document.offset(span.start)] + lead
+        is_manual = params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked
+        version = document.version
         request = replace(
             self._request(uri, document, prefix, document.text[document.offset(span.end) :]),
-            manual=params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked,
+            trigger=Trigger.MANUAL if is_manual else Trigger.TYPING,
             can_replace=self._can_replace and not selected and not is_listed,
-            streaming=token is not None,
         )
+        if token is not None:
+            request = replace(request, delivery=Delivery.STREAMED)
         start = types.Position(*document.clamped(span.start))
         end = document.clamped(span.end)
 
@@ -139,7 +142,7 @@ class InlineCompletions:
         try:
             made = await self._suggest(request, token, lead)
             offered = [made]
-            if request.manual and not is_listed:
+            if is_manual and not is_listed:
                 offered = await self._service.suggester.alternatives(request, made)
         except MidlineError as error:
             self._last_outcome = str(error)
@@ -148,16 +151,19 @@ class InlineCompletions:
             if self._pending is asyncio.current_task():
                 self._last_outcome = "The text changed or the cursor moved before the answer came."
             raise
+        if made.growth:
+            made.growth.add_done_callback(partial(self._grew, uri, version))
         self._last_outcome = made.empty_reason or "The last request got a suggestion."
         offered = [each for each in offered if each.text]
         first = offered[0] if offered else Suggestion()
         on_accept = self.acceptance.offered(first.id, uri, first.text)
         return types.InlineCompletionList([item(each) for each in offered])
 
+    def _grew(self, uri: str, version: int | None, growth: asyncio.Future[None]) -> None:
+        if not growth.cancelled():
+            self._server.protocol.notify(GREW_METHOD, {"uri": uri, "version": version})
+
     def _request(self, uri: str, document: Document, prefix: str, suffix: str) -> SuggestRequest:
-        grew = partial(
-            self._server.protocol.notify, GREW_METHOD, {"uri": uri, "version": document.version}
-        )
         return SuggestRequest(
             prefix,
             suffix,
@@ -166,7 +172,7 @@ class InlineCompletions:
             language=document.language,
             git_url=self._workspace.git_url,
             workspace=self._workspace,
-            on_growth=grew if self._asks_again else None,
+            delivery=Delivery.GROWING if self._asks_again else Delivery.WHOLE,
         )
 
     async def _suggest(

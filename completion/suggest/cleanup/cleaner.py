@@ -1,5 +1,6 @@
 """Runs the rules over a model's output as it is decoded."""
 
+from dataclasses import replace
 from typing import Protocol
 
 from completion.suggest.cleanup.balance import Balance
@@ -50,7 +51,10 @@ class Cleaner:
     The rules see one character at a time, so token boundaries cannot change the result.
     """
 
-    def __init__(self, site: Site, streaming: bool = False, is_eager: bool = False) -> None:
+    def __init__(self, site: Site, streaming: bool = False, in_words: bool = False) -> None:
+        """Both flags make `feed` return settled text. With `streaming`, the result keeps it."""
+        self._keeps_settled = streaming
+        streaming = streaming or in_words
         self._rules: list[str] = []
         self._around = around = Surroundings(site)
         self._balance = Balance(around)
@@ -65,7 +69,7 @@ class Cleaner:
             EchoFilter(around, self._rules),
         )
         self._draft = Draft(around, self._balance, self._rules)
-        self._stream = Stream(around, self._balance, is_eager) if streaming else None
+        self._stream = Stream(around, self._balance, in_words) if streaming else None
         self._after_carriage_return = False
         self.done = False
         """Whether further decoding is pointless."""
@@ -81,13 +85,32 @@ class Cleaner:
             self._after_carriage_return = character == "\r"
         return self._with_eol(self._sent[sent:])
 
-    def finish(self, reason: str, shown: str | None = None) -> Cleaned:
-        """`reason` is "length" if the output was cut off, and "stop" otherwise.
+    @property
+    def statements(self) -> str:
+        """The settled text, as far as it is whole statements."""
+        return self._with_eol(self._stream.statements) if self._stream else ""
 
-        `shown` is the text that has to stay, if that is not all that `feed` returned.
+    def leaves_open(self, text: str) -> bool:
+        """Whether `text`, put in at the cursor, opens a bracket or a string that it leaves open."""
+        return any(map(self._around.is_new, self._around.open_after(text)))
+
+    def past_closers(self, cleaned: Cleaned) -> Cleaned:
+        """Takes in the closers after the cursor that the model wrote too.
+
+        The document comes out the same, but accepting leaves the cursor after them.
         """
+        around = self._around
+        closers = around.rest[cleaned.replaces :].rstrip()
+        text = cleaned.text + closers
+        can_replace = around.site.can_replace and not around.rest_is_code
+        if cleaned.text and can_replace and self._with_eol(self._draft.text).startswith(text):
+            return replace(cleaned, text=text, replaces=cleaned.replaces + len(closers))
+        return cleaned
+
+    def finish(self, reason: str) -> Cleaned:
+        """`reason` is "length" if the output was cut off, and "stop" otherwise."""
         draft = self._draft
-        sent = self._sent if shown is None else shown
+        sent = self._sent if self._keeps_settled else ""
         for index, text_filter in enumerate(self._filters):
             if not draft.stopped_by:
                 self._pass(text_filter.flush(), index + 1)

@@ -173,7 +173,7 @@ class Ending:
             return (
                 not around.in_text and not around.rest_is_code and around.ends_with_operator(text)
             )
-        if _lacks_handler(self._document_lines(text.split("\n")), around.following):
+        if lacks_handler(self._document_lines(text.split("\n")), around.following):
             return True
         lexer = around.lex(text.rstrip())
         if lexer.literal:
@@ -198,7 +198,7 @@ class Ending:
         return edit if is_safe and edit.text.startswith(self._sent) else Edit(self._sent)
 
 
-def _lacks_handler(lines: list[str], following: list[str]) -> bool:
+def lacks_handler(lines: list[str], following: list[str]) -> bool:
     """Whether a `try` has no `except` or `catch`, which the grammars let pass."""
     for row, line in enumerate(lines):
         if _TRY.match(line):

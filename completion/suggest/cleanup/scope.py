@@ -102,7 +102,9 @@ class Scope:
             return "block-end" if self._has_body else "line-end"
         if self._has_definition and not indent:
             return "block-end" if self._after_blank or _NEXT_DEFINITION.match(start) else None
-        ends_paragraph = not around.site.model_sees_suffix or (self._has_body and not indent)
+        # A prefix-only model never ends by itself, but it does leave a body that it is filling.
+        may_run_on = not around.site.model_sees_suffix and not (indent and around.announces_code)
+        ends_paragraph = may_run_on or (self._has_body and not indent)
         return "block-end" if self._after_blank and ends_paragraph else None
 
     def _choose(self, line: str, written: str, lexer: Lexer) -> None:
@@ -112,7 +114,8 @@ class Scope:
             # A prefix-only model cannot know what the rest of its block already says.
             block_goes_on = bool(around.next_line) and not is_closing(around.next_line)
             block_goes_on &= indent_of(around.next_line) >= indent_of(line)
-            self._is_block = trusted or not block_goes_on
+            is_invited = not around.site.is_unasked or around.announces_code
+            self._is_block = not block_goes_on or (trusted and is_invited)
         elif around.in_text and not around.rest.strip():
             is_new_comment = _COMMENT_LEADER.fullmatch(around.typed.rstrip()) is not None
             self._is_block = trusted and (is_new_comment or lexer.literal is not None)

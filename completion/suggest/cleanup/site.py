@@ -19,6 +19,8 @@ class Site:
     """The document's own line ending, which results use."""
     can_replace: bool = False
     """Whether the client can replace the rest of the cursor's line."""
+    is_unasked: bool = False
+    """Whether it would appear by itself, and so must not push existing code around."""
     markers: tuple[str, ...] = ()
     """The model's control-token spellings, besides the well-known ones."""
     model_sees_suffix: bool = True

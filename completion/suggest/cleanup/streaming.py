@@ -4,6 +4,7 @@ from completion.suggest.cleanup import copies, loops
 from completion.suggest.cleanup.balance import Balance
 from completion.suggest.cleanup.draft import Draft
 from completion.suggest.cleanup.duplicates import duplicate_row
+from completion.suggest.cleanup.endings import lacks_handler
 from completion.suggest.cleanup.lines import ends_with_operator
 from completion.suggest.cleanup.surroundings import Surroundings
 
@@ -17,6 +18,8 @@ class Stream:
         self._first_line_waits = around.rest_is_code and not around.site.model_sees_suffix
         self._is_eager = is_eager
         self.settled = ""
+        self.statements = ""
+        """The part of `settled` that is whole statements."""
 
     def advance(self, draft: Draft) -> None:
         """Call after every character, so that the outcome does not depend on token boundaries."""
@@ -27,7 +30,7 @@ class Stream:
                 self.settled = draft.current
         elif not draft.current and self._are_lines_settled(draft):
             text = "\n".join(draft.lines).rstrip()
-            self.settled = max(self.settled, text, key=len)
+            self.settled = self.statements = max(self.settled, text, key=len)
 
     def _is_settled(self, text: str) -> bool:
         around = self._around
@@ -74,6 +77,8 @@ class Stream:
         if duplicate_row(around, lines) is not None:
             return False
         if draft.lexer.literal and around.is_new(draft.lexer.stack[-1]):
+            return False
+        if lacks_handler(lines, around.following):
             return False
         if around.dialect.list_end and code.endswith(","):
             return False

@@ -95,6 +95,13 @@ class Surroundings:
         is_child = not is_script and bool(_OPENS_TAG.search(holder[-200:]))
         return is_child or bool(self.closing_tag)
 
+    @property
+    def announces_code(self) -> bool:
+        """Whether the last line before the cursor opens a block, or is a comment."""
+        last = next((line for line in reversed([*self.above, self.typed]) if line.strip()), "")
+        is_comment = re.match(self.dialect.line_comment, last.lstrip()) is not None
+        return is_comment or last.rstrip().endswith(("*/", '"""')) or self.is_header(last.rstrip())
+
     def unpaired_tags(self, text: str) -> int:
         """How many more times `text` opens the tag of `closing_tag` than it closes it."""
         name = re.escape(self.closing_tag[2:-1])

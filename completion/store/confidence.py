@@ -1,51 +1,27 @@
-"""Holding back a suggestion, or its tail, that the model itself thinks is probably wrong."""
+"""What is known of each model's confidence: a fitted threshold, and counts of its outcomes."""
 
 import json
-import math
+import threading
+
+import msgspec
 
 from completion.base.background import log
 from completion.base.errors import MidlineError
 from completion.base.home import explaining_disk_errors, home, write_whole
-from completion.base.stored import NewerData
+from completion.base.stored import NewerData, read_record
 from completion.models.files import read_json
 
-# From `bench.quality`; docs/quality.md has the method.
-DEFAULT_THRESHOLD = 0.17
-# For a client that cannot ask by hand, and so has no way past the gate.
-CAUTIOUS = 0.001
 _FILE = "confidence.json"
 _VERSION = 1
+_OUTCOMES_FILE = "outcomes.json"
+_OUTCOMES_VERSION = 1
+# For each level of probability, how often the model was right and how often wrong.
+Counts = list[tuple[int, int]]
+_saving_outcomes = threading.Lock()
 
 
 class _Damaged(MidlineError):
     pass
-
-
-class Gate:
-    """A line's confidence is the probability of all its tokens, the one that ends it included."""
-
-    def __init__(self, threshold: float) -> None:
-        self._floor = math.log(threshold) if threshold > 0 else -math.inf
-        self._line = self._first_line = 0.0
-        self.on_first_line = True
-
-    @property
-    def confidence(self) -> float:
-        return math.exp(self._first_line)
-
-    def admits(self, text: str, logprob: float | None) -> bool:
-        self._line += logprob or 0.0
-        if self.on_first_line:
-            self._first_line = self._line
-        if self._line < self._floor:
-            return False
-        self.accept(text)
-        return True
-
-    def accept(self, text: str) -> None:
-        if "\n" in text:
-            self._line = 0.0
-            self.on_first_line = False
 
 
 def fitted_threshold(model: str) -> float | None:
@@ -73,3 +49,22 @@ def _fitted() -> dict[str, float]:
             f"{path} is damaged. Delete it, and run `midline eval --fit` again."
         ) from error
     raise NewerData(path, version, _VERSION)
+
+
+def stored_outcomes(model: str) -> Counts:
+    return _outcomes().get(model, [])
+
+
+def save_outcomes(model: str, counts: list[list[int]]) -> None:
+    with _saving_outcomes, explaining_disk_errors("save how often the model was right"):
+        stored = {"version": _OUTCOMES_VERSION, "models": _outcomes() | {model: counts}}
+        write_whole(home() / _OUTCOMES_FILE, json.dumps(stored))
+
+
+def _outcomes() -> dict[str, Counts]:
+    """Damaged counts are left out, and so are learnt again."""
+    try:
+        models = read_record(home() / _OUTCOMES_FILE, _OUTCOMES_VERSION).get("models", {})
+        return msgspec.convert(models, dict[str, Counts])
+    except msgspec.ValidationError:
+        return {}

@@ -8,30 +8,26 @@ from dataclasses import dataclass
 from itertools import islice
 
 from completion.base.text import shared_length
+from completion.engine.model import Piece
+from completion.engine.protocol import Usage
 
 _OWN_FILE_CHARS = 40_000
 _CONTEXT_CHARS = 120
-_PLACES_A_KEY = 16
-_MOST_WORDS = 24
+_MAX_MATCHES_PER_KEY = 16
+_MAX_WORDS = 24
 _WORD = re.compile(r"[ \t]*(?:\w+|[^\w\s]|\n)")
 _LAST_WORD = re.compile(r"(?:\w+|[^\w\s]{1,2})\s*\Z")
-# Fitted on the typing benchmark's tuning packages. A place's vote grows with the number of
+# Fitted on the typing benchmark's tuning packages. A match's vote grows with the number of
 # characters that match before it, and competes with the chance that none of them is right.
 _GROWTH = 1.5
 _NONE_OF_THEM = 16.0
 _OTHER_FILES_SHARE = 0.4
 _LONGEST_MATCH = 40
-_LEAST_CHANCE = 0.2
-
-
-@dataclass(frozen=True, slots=True)
-class Word:
-    text: str
-    logprob: float
+_MIN_CHANCE = 0.2
 
 
 @dataclass(slots=True)
-class _Place:
+class _Match:
     text: str
     at: int
     n_matched: int
@@ -42,34 +38,34 @@ class _Place:
         return self.share * math.pow(min(self.n_matched, _LONGEST_MATCH), _GROWTH)
 
 
-def guess_line(prefix: str, suffix: str, other_files: Sequence[str]) -> list[Word]:
-    """The likeliest words, as far as the line's end, which is then the last of them."""
-    places = _places(prefix, suffix, other_files)
-    words: list[Word] = []
+def guess_line(prefix: str, suffix: str, other_files: Sequence[str]) -> list[Piece]:
+    """Returns the likeliest words, one a piece. A newline ends them, if they get that far."""
+    matches = _matches(prefix, suffix, other_files)
+    words: list[Piece] = []
     chance = 1.0
-    while places and len(words) < _MOST_WORDS:
-        backers: dict[str, list[_Place]] = defaultdict(list)
-        for place in places:
-            if found := _WORD.match(place.text, place.at):
-                backers[found[0]].append(place)
+    while matches and len(words) < _MAX_WORDS:
+        backers: dict[str, list[_Match]] = defaultdict(list)
+        for match in matches:
+            if found := _WORD.match(match.text, match.at):
+                backers[found[0]].append(match)
         votes = {word: sum(each.vote for each in backing) for word, backing in backers.items()}
         if not votes:
             break
         best = max(votes, key=votes.__getitem__)
         probability = votes[best] / (sum(votes.values()) + _NONE_OF_THEM)
-        if (chance := chance * probability) < _LEAST_CHANCE:
+        if (chance := chance * probability) < _MIN_CHANCE:
             break
-        words.append(Word(best, math.log(probability)))
+        words.append(Piece(best, Usage(), math.log(probability)))
         if best.endswith("\n"):
             break
-        places = backers[best]
-        for place in places:
-            place.at += len(best)
-            place.n_matched += len(best.strip())
+        matches = backers[best]
+        for match in matches:
+            match.at += len(best)
+            match.n_matched += len(best.strip())
     return words
 
 
-def _places(prefix: str, suffix: str, other_files: Sequence[str]) -> list[_Place]:
+def _matches(prefix: str, suffix: str, other_files: Sequence[str]) -> list[_Match]:
     near = prefix[-_CONTEXT_CHARS:]
     starts_line = not near.rpartition("\n")[2].strip()
     # At a line's start it is the line above that is looked for, whatever the indentation.
@@ -83,9 +79,9 @@ def _places(prefix: str, suffix: str, other_files: Sequence[str]) -> list[_Place
     texts = [(above, 1.0), (suffix[:_OWN_FILE_CHARS], 1.0)]
     texts.append(("\0".join(other_files), _OTHER_FILES_SHARE))
     context = _backwards(near)
-    places = []
+    matches = []
     for text, share in texts:
-        for end in {end for key in keys for end in islice(_ends(key, text), _PLACES_A_KEY)}:
+        for end in {end for key in keys for end in islice(_ends(key, text), _MAX_MATCHES_PER_KEY)}:
             start = end - len(last_word[0])
             if _splits_a_word(text, start):
                 continue
@@ -93,12 +89,12 @@ def _places(prefix: str, suffix: str, other_files: Sequence[str]) -> list[_Place
             n_matched = shared_length(context, _backwards(before))
             following = text[end : end + _CONTEXT_CHARS]
             n_blank = len(following) - len(following.lstrip()) if starts_line else 0
-            places.append(_Place(text, end + n_blank, n_matched, share))
-    return places
+            matches.append(_Match(text, end + n_blank, n_matched, share))
+    return matches
 
 
 def _ends(key: str, text: str) -> Iterator[int]:
-    """The last first."""
+    """Yields the end of each occurrence of `key`, from the last to the first."""
     at = len(text)
     while (at := text.rfind(key, 0, at)) >= 0:
         yield at + len(key)

@@ -1,4 +1,4 @@
-"""Retrieval for one workspace: in a thread, and one at a time, however fast the keys come."""
+"""Finds context for one client: in a thread, and one search at a time, however fast keys come."""
 
 import asyncio
 import re
@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 from completion.base.background import in_thread
 from completion.prompt.anchor import Window
 from completion.prompt.budget import Count, last_tokens
-from completion.suggest.held_prompts import HeldPrompt, Prompt
+from completion.suggest.prompts.prompt import HeldPrompt
 from completion.suggest.request import SuggestRequest
 from indexers import Context, Query, Snippet
 
@@ -27,7 +27,7 @@ class Retriever(Protocol):
     def quoted_files(self, query: Query, paths: Iterable[str], /) -> dict[str, str]: ...
 
 
-class ContextFinder:
+class Retrieval:
     def __init__(self, retriever: Retriever, count: Count) -> None:
         self._retriever = retriever
         self._count = count
@@ -38,7 +38,7 @@ class ContextFinder:
     def revision(self, request: SuggestRequest) -> tuple[int, int]:
         return request.workspace.revision, self._retriever.revision
 
-    async def prompt_for(
+    async def new_prompt(
         self,
         request: SuggestRequest,
         window: Window,
@@ -46,7 +46,7 @@ class ContextFinder:
         budget: int,
         earlier: HeldPrompt | None,
     ) -> HeldPrompt:
-        """What `earlier` quotes too comes first, in its order, so that its cache can be used."""
+        """Snippets that `earlier` also quotes come first, so that its cache can be reused."""
         revision = self.revision(request)
         cursor = len(request.prefix)
         query = replace(
@@ -64,27 +64,18 @@ class ContextFinder:
                 path=self._shortened(found.path, _PATH_TOKENS),
             )
             confirmed = self._confirmed(query, context)
-            return HeldPrompt(request.file, window, context, confirmed, revision, checked=typed)
+            return HeldPrompt(request.file_key, window, context, confirmed, revision, checked=typed)
 
         return await self._in_turn(find)
 
-    async def is_outdated(self, prompt: Prompt, request: SuggestRequest) -> bool:
-        """Whether something that it quotes has since been changed, deleted or withheld."""
-        held = prompt.held
-        revision = self.revision(request)
+    async def is_outdated(self, held: HeldPrompt, request: SuggestRequest) -> bool:
+        """Whether something that the prompt quotes has since been changed, deleted or withheld."""
         query = _query(request)
         confirmed = await self._in_turn(lambda: self._confirmed(query, held.context))
-        if not held.confirmed <= confirmed:
-            return True
-        held.revision = revision
-        return False
-
-    def take_names(self, held: HeldPrompt, fresh: HeldPrompt) -> None:
-        """They are no part of the prompt, so they can change while it is held."""
-        held.context = replace(held.context, members=fresh.context.members)
+        return not held.confirmed <= confirmed
 
     def _confirmed(self, query: Query, context: Context) -> frozenset[tuple[str, str]]:
-        """The paths and lines of the context that their files hold now."""
+        """Returns the quoted lines that are still in their files, and notes the related files."""
         quoted = [each.path for each in context.snippets]
         texts = self._retriever.quoted_files(query, [*quoted, *context.related_paths])
         places = {path: place for place, path in enumerate([*quoted, *context.related_paths])}
@@ -101,7 +92,7 @@ class ContextFinder:
         )
 
     async def _in_turn(self, work: Callable[[], Result]) -> Result:
-        """A thread cannot be cancelled, so it keeps the turn until it ends, wanted or not."""
+        """Runs work in a thread. One cannot be cancelled, so it holds the lock until it ends."""
 
         def end_turn(done: asyncio.Future[Result]) -> None:
             self._turn.release()
@@ -114,7 +105,7 @@ class ContextFinder:
         return await asyncio.shield(running)
 
     def _shortened(self, name: str | None, limit: int) -> str | None:
-        """Without its first folders, if it must be. Only a file's own name is ever cut."""
+        """Fits a path into `limit` tokens by dropping its first folders."""
         if not name:
             return name
         parts = " ".join(name.split()).split("/")
