@@ -115,7 +115,7 @@ def test_completion_streams_as_continue_reads_it(scripted):
     lines = scripted.http.post("/completion", json=body).text.split("\n\n")[:-1]
     events = [json.loads(line.removeprefix("data: ")) for line in lines]
     assert ("".join(event["content"] for event in events), events[-1]["stop"]) == ("f(1)", True)
-    assert scripted.upstream.requests[0][1]["max_tokens"] == 64
+    assert scripted.upstream.requests[0][1]["max_tokens"] == 256
 
 
 def test_llama_servers_small_routes(real, scripted):

@@ -130,7 +130,8 @@ def test_only_clients_that_can_are_asked_to_replace(document, raw, replacing, in
 @pytest.mark.parametrize(
     ("document", "raw", "wanted"),
     [
-        (BODY, "a()\n    b()\n\n    c()", "a()\n    b()"),
+        ("def f(x):\n    z()\n    $0\n", "a()\n    b()\n\n    c()", "a()\n    b()"),
+        ("def f(x):\n    $0\n", "a()\n\n    c()\n\nd()", "a()\n\n    c()"),
         (BODY + "    return x\n", "a()\n    b()", "a()"),
         ("def f(x):\n    x.go(1)\n    x.$0\n", "go(1)\n", "go(1)"),
         ("def f(x):\n    x.go(1234)\n    x.$0\n", "go(1234)\n", ""),
