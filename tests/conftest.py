@@ -32,11 +32,11 @@ def converted_models(pytestconfig):
     """
     sources = sorted((Path(completion.__file__).parent / "models").rglob("*.py"))
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
-    cache = pytestconfig.cache.mkdir("graphs")
+    cache = pytestconfig.rootpath / ".pytest_cache" / "graphs"
+    (cache / digest).mkdir(parents=True, exist_ok=True)
     for outdated in cache.iterdir():
         if outdated.name != digest:
             shutil.rmtree(outdated, ignore_errors=True)
-    (cache / digest).mkdir(exist_ok=True)
     return cache / digest
 
 

@@ -1,4 +1,4 @@
-"""The shapes that editor chat and inline edit share between HTTP and LSP."""
+"""The shapes of editor chat, inline edit and next edit, which HTTP and LSP share."""
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -12,6 +12,7 @@ from completion.chat.assistant import Answer, Event, Rewritten
 from completion.chat.briefing import Briefing
 from completion.chat.focus import Focus
 from completion.engine.model import Message
+from completion.next_edit.offer import EditOffer
 from completion.workspace.document import Document
 
 Index = Annotated[int, Meta(ge=0, lt=2**31)]
@@ -101,3 +102,21 @@ def _result(made: Answer | Rewritten, document: Document | None) -> Json:
     ends = {"start": document.position(made.start), "end": document.position(made.end)}
     span = {name: {"line": at.line, "character": at.character} for name, at in ends.items()}
     return {"range": span, "newText": made.text}
+
+
+def text_edit(offer: EditOffer, start: int, end: int, encoding: str, eol: str) -> tuple[Json, str]:
+    """The range and the new text, for a span that holds the offer's own."""
+    document = Document(offer.text, "", 0, encoding)
+    ends = {"start": document.position(start), "end": document.position(end)}
+    text = offer.text[start : offer.start] + offer.new + offer.text[offer.end : end]
+    return {name: at._asdict() for name, at in ends.items()}, text.replace("\n", eol)
+
+
+def line_ending_of(document: Document | None) -> str:
+    return "\r\n" if document and "\r\n" in document.text else "\n"
+
+
+def described(offer: EditOffer, document: Document | None, encoding: str) -> Json:
+    """`document` is the client's copy of the offer's file, if it has one open."""
+    span, text = text_edit(offer, offer.start, offer.end, encoding, line_ending_of(document))
+    return {"range": span, "newText": text, "oldLines": offer.old_lines, "kind": offer.kind}

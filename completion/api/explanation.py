@@ -14,7 +14,7 @@ class PromptPart(Struct):
     is_marker: bool
 
 
-class Source(Struct):
+class QuotedSource(Struct):
     path: str
     reason: str
     tokens: int
@@ -25,7 +25,7 @@ class Explanation(Struct):
     empty_reason: str | None
     format: str
     prompt: list[PromptPart]
-    context: list[Source]
+    context: list[QuotedSource]
     notes: list[str]
     raw: str
     stopped_by: str
@@ -52,7 +52,7 @@ def explanation_of(made: Suggestion, suggester: Suggester) -> Explanation:
             for part in made.prompt
         ],
         context=[
-            Source(each.path, each.reason, suggester.model.count(each.text))
+            QuotedSource(each.path, each.reason, suggester.model.count(each.text))
             for each in made.context.snippets
         ],
         notes=list(made.context.notes),

@@ -16,8 +16,7 @@ from filelock import FileLock, Timeout
 
 from completion import __version__
 from completion.base.errors import MidlineError
-from completion.base.home import explaining_disk_errors, home, shared_lock, write_whole
-from completion.base.stored import read_record
+from completion.base.home import explaining_disk_errors, home, read_record, shared_lock, write_whole
 
 if TYPE_CHECKING:
     from psutil import Process

@@ -1,15 +1,18 @@
-"""Where Midline keeps its state, and how files there are written."""
+"""Where Midline keeps its state, and how files there are written and read."""
 
 import errno
+import json
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from platformdirs import user_data_path
 
+from completion import __version__
 from completion.base import system
 from completion.base.errors import MidlineError
 
@@ -65,3 +68,25 @@ def explaining_disk_errors(action: str) -> Iterator[None]:
             f"Cannot {action}: {error}. Check the permissions of {home()}, "
             "or point MIDLINE_HOME at a folder you can write to."
         ) from error
+
+
+class NewerData(MidlineError):
+    def __init__(self, path: Path, found: int, known: int) -> None:
+        super().__init__(
+            f"{path} was written by a newer Midline: it has format {found}, and Midline "
+            f"{__version__} reads up to {known}. It was left as it is. Upgrade Midline, or point "
+            "MIDLINE_HOME at another folder."
+        )
+
+
+def read_record(path: Path, known_version: int, version_key: str = "version") -> dict[str, Any]:
+    """Reads a JSON record that states its version. Empty if the file is absent or damaged."""
+    try:
+        record = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return {}
+    if not isinstance(record, dict) or not isinstance(record.get(version_key), int):
+        return {}
+    if record[version_key] > known_version:
+        raise NewerData(path, record[version_key], known_version)
+    return record

@@ -10,8 +10,7 @@ from filelock import FileLock
 
 from completion.base import system
 from completion.base.errors import MidlineError
-from completion.base.home import explaining_disk_errors, home
-from completion.base.stored import read_record
+from completion.base.home import explaining_disk_errors, home, read_record
 from completion.devices import amd_packages
 
 # The device that each runtime serves.

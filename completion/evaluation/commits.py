@@ -26,8 +26,15 @@ class Clone:
     def commits(self, head: str = "HEAD") -> Iterator[Commit]:
         """The latest first, without merges."""
         log = _git(
-            *(self.root, "log", "--no-merges", "--no-renames", "--diff-filter=M"),
-            *("--name-only", "-z", "--format=%x01%H", head),
+            self.root,
+            "log",
+            "--no-merges",
+            "--no-renames",
+            "--diff-filter=M",
+            "--name-only",
+            "-z",
+            "--format=%x01%H",
+            head,
         )
         for entry in log.decode(errors="replace").split("\x01")[1:]:
             name, *paths = [each.strip("\n") for each in entry.split("\0")]

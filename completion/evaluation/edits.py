@@ -18,7 +18,7 @@ from completion.base.background import Progress, in_thread, no_progress
 from completion.base.errors import MidlineError
 from completion.evaluation.commits import Clone, Commit, cloned
 from completion.evaluation.hunks import Rewriting
-from completion.next_edit.offer import Offer
+from completion.next_edit.offer import EditOffer
 from completion.next_edit.rewriter import Rewriter
 from completion.next_edit.session import EditSession
 from completion.workspace.document import Document, Edit
@@ -28,9 +28,9 @@ from indexers import Repositories
 from indexers.files.skips import MAX_FILE_BYTES
 
 # A larger commit was seldom typed.
-_MOST_HUNKS = 50
-_MOST_FILES = 20
-_MOST_CHANGED_CHARS = 20_000
+_MAX_HUNKS = 50
+_MAX_FILES = 20
+_MAX_CHANGED_CHARS = 20_000
 _RESAMPLES = 2000
 
 
@@ -110,7 +110,7 @@ class Replay:
         self._edit(offer.location, edit)
         return True
 
-    def _is_for_present_text(self, offer: Offer) -> bool:
+    def _is_for_present_text(self, offer: EditOffer) -> bool:
         file = self.files.get(offer.location)
         return file is not None and file.text[offer.start : offer.end] == offer.old
 
@@ -161,7 +161,7 @@ async def replay_history(
 
 def _prepare(clone: Clone, commit: Commit, indexes: Repositories) -> dict[str, Rewriting]:
     """Checks out and indexes what the commit began from. Nothing, for one that is left out."""
-    if len(commit.paths) > _MOST_FILES:
+    if len(commit.paths) > _MAX_FILES:
         return {}
     files = {}
     for path in commit.paths:
@@ -170,7 +170,7 @@ def _prepare(clone: Clone, commit: Commit, indexes: Repositories) -> dict[str, R
             files[(clone.root / path).as_uri()] = Rewriting(before, after)
     hunks = [hunk for each in files.values() for hunk in each.hunks]
     n_chars = sum(len(hunk.target) for hunk in hunks)
-    if not 0 < len(hunks) <= _MOST_HUNKS or n_chars > _MOST_CHANGED_CHARS:
+    if not 0 < len(hunks) <= _MAX_HUNKS or n_chars > _MAX_CHANGED_CHARS:
         return {}
     clone.check_out(f"{commit.id}~")
     indexes.index(clone.root)

@@ -15,7 +15,7 @@ from indexers.index.update import read_for_index
 
 _SHORTEST = 8
 _LONGEST = 120
-_MOST_FILES = 2000
+_MAX_FILES = 2000
 _COMMENT = re.compile(r"\s*(#|//|/?\*|\"\"\"|''')")
 
 
@@ -40,7 +40,7 @@ def tasks_from(path: Path, n_tasks: int | None, seed: int, cut: str) -> list[Tas
 def _from_folder(root: Path, n_tasks: int, chance: random.Random, cut: str) -> list[Task]:
     entries = sorted(entry for entry in Walk(root).entries("") if language_of(entry.path, None))
     places = []
-    for entry in chance.sample(entries, min(len(entries), _MOST_FILES)):
+    for entry in chance.sample(entries, min(len(entries), _MAX_FILES)):
         text = read_for_index(root, entry)[1] or ""
         for line in re.finditer(r"^.+$", text, re.MULTILINE):
             if _SHORTEST <= len(line[0].strip()) <= _LONGEST and not _COMMENT.match(line[0]):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from completion.base.background import stop_if_cancelled
 from completion.next_edit.argument_lists import TYPE_ARGUMENTS, list_at, name_and_opener_around
 from completion.next_edit.difference import Difference
-from completion.next_edit.rule import Example, Match
+from completion.next_edit.rule import Example, Substitution
 from completion.next_edit.tokens import Tokens, line_before, pattern_of
 
 _KEYWORD = re.compile(r"(\w+)=(?!=)")
@@ -34,7 +34,7 @@ class Arguments:
     def words(self) -> Tokens:
         return (self.callee,)
 
-    def matches(self, text: str) -> Iterator[Match]:
+    def matches(self, text: str) -> Iterator[Substitution]:
         for found in re.finditer(rf"{pattern_of([self.callee])}!?{TYPE_ARGUMENTS}\(", text):
             stop_if_cancelled()
             if _DEFINING.search(line_before(text, found.start())[-100:]):
@@ -42,7 +42,7 @@ class Arguments:
             call = list_at(text, found.end() - 1)
             items = self._rewritten(call.items) if call else None
             if call and items is not None and items != call.items and _is_in_order(items):
-                yield Match(call.start, call.end, call.written(items))
+                yield Substitution(call.start, call.end, call.written(items))
 
     def _rewritten(self, items: list[str]) -> list[str] | None:
         added = [each for each in self.new if isinstance(each, str)]

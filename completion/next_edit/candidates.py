@@ -9,11 +9,11 @@ from itertools import islice
 from completion.base.background import stop_if_cancelled
 from completion.base.text import shared_length
 from completion.next_edit.arguments import Arguments
-from completion.next_edit.files import File
+from completion.next_edit.files import SourceFile
 from completion.next_edit.history import Change
 from completion.next_edit.lessons import Instance, Lesson, Neighbours, place_of
 from completion.next_edit.renames import Rename, Rewording
-from completion.next_edit.rule import Evidence, Match, Rule
+from completion.next_edit.rule import Evidence, Rule, Substitution
 from completion.next_edit.tokens import is_word, line_after, line_before, pattern_of, tokens_of
 
 _MAX_MATCHES = 400
@@ -22,9 +22,9 @@ _FUNCTION_CHARS = 1500
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
-    file: File
-    match: Match
+class EditCandidate:
+    file: SourceFile
+    match: Substitution
     kind: str
     evidence: Evidence
     rule: Rule | None = None
@@ -36,8 +36,8 @@ class Candidate:
 
 
 def candidates_in(
-    file: File, cursor: int | None, lesson: Lesson, changes: Sequence[Change]
-) -> Iterator[Candidate]:
+    file: SourceFile, cursor: int | None, lesson: Lesson, changes: Sequence[Change]
+) -> Iterator[EditCandidate]:
     """`cursor` is None for another file than the user's."""
     stop_if_cancelled()
     rule = lesson.rule
@@ -70,10 +70,12 @@ def candidates_in(
             "is_number": float(bool(old) and has_no_name),
             "has_lines": float("\n" in match.new or "\n" in old),
         }
-        yield Candidate(file, match, rule.kind, evidence, rule)
+        yield EditCandidate(file, match, rule.kind, evidence, rule)
 
 
-def _undoes_or_repeats(match: Match, lesson: Lesson, changes: list[tuple[int, Change]]) -> bool:
+def _undoes_or_repeats(
+    match: Substitution, lesson: Lesson, changes: list[tuple[int, Change]]
+) -> bool:
     """The user's own word on a place is final, unless the rule was taught after it."""
     for age, change in changes:
         if match.start <= change.end and match.end >= change.start:
@@ -125,7 +127,9 @@ def _of_likeness(place: Neighbours, lesson: Lesson) -> Evidence:
     return evidence
 
 
-def _of_position(file: File, cursor: int | None, match: Match, lesson: Lesson) -> Evidence:
+def _of_position(
+    file: SourceFile, cursor: int | None, match: Substitution, lesson: Lesson
+) -> Evidence:
     here = [each.offset for each in lesson.instances if each.file.location == file.location]
     files = {each.file.location for each in lesson.instances}
     evidence = {
@@ -143,7 +147,9 @@ def _of_position(file: File, cursor: int | None, match: Match, lesson: Lesson) -
     return evidence
 
 
-def _of_names(file: File, match: Match, place: Neighbours, lesson: Lesson) -> Evidence | None:
+def _of_names(
+    file: SourceFile, match: Substitution, place: Neighbours, lesson: Lesson
+) -> Evidence | None:
     """None where a rename is out of its scope."""
     rule = lesson.rule
     if isinstance(rule, Rename | Rewording):
@@ -159,7 +165,9 @@ def _of_names(file: File, match: Match, place: Neighbours, lesson: Lesson) -> Ev
     return {"unknown_names": math.log1p(n_unknown), "no_new_names": float(is_call and not names)}
 
 
-def _of_rename(file: File, match: Match, place: Neighbours, lesson: Lesson) -> Evidence | None:
+def _of_rename(
+    file: SourceFile, match: Substitution, place: Neighbours, lesson: Lesson
+) -> Evidence | None:
     instances = lesson.instances
     name = file.text[match.start : match.end]
     is_same_name = any(each.renamed and each.renamed.old == name for each in instances)
@@ -179,7 +187,9 @@ def _of_rename(file: File, match: Match, place: Neighbours, lesson: Lesson) -> E
     return evidence
 
 
-def _is_in_scope(file: File, match: Match, place: Neighbours, instance: Instance) -> bool:
+def _is_in_scope(
+    file: SourceFile, match: Substitution, place: Neighbours, instance: Instance
+) -> bool:
     assert instance.scope
     first, last = instance.scope
     line = file.line_of(match.start)

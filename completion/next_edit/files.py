@@ -8,7 +8,7 @@ from indexers.outline import Outline, Span, outline_of
 
 
 @dataclass(frozen=True, slots=True)
-class File:
+class SourceFile:
     location: str
     # With LF line ends.
     text: str

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from completion.next_edit.files import File
+from completion.next_edit.files import SourceFile
 from indexers.outline import module_of
 from indexers.retrieval.search import Search
 
@@ -44,7 +44,7 @@ class Wanted:
     alias: str
 
 
-def by_precedent(name: str, file: File, search: Search) -> Iterator[Wanted]:
+def by_precedent(name: str, file: SourceFile, search: Search) -> Iterator[Wanted]:
     """Once for each file that imports it."""
     assert file.language
     family = file.language.family
@@ -67,7 +67,7 @@ def by_precedent(name: str, file: File, search: Search) -> Iterator[Wanted]:
         yield Wanted(module, each.name, each.alias)
 
 
-def from_library(name: str, following: str, file: File) -> Iterator[Wanted]:
+def from_library(name: str, following: str, file: SourceFile) -> Iterator[Wanted]:
     assert file.language
     family = file.language.family
     if re.match(r"\.\w", following):
@@ -82,7 +82,7 @@ def from_library(name: str, following: str, file: File) -> Iterator[Wanted]:
                 yield Wanted(module, name, name)
 
 
-def by_definition(name: str, file: File, search: Search) -> Iterator[Wanted]:
+def by_definition(name: str, file: SourceFile, search: Search) -> Iterator[Wanted]:
     assert file.language
     family = file.language.family
     for definition, module in search.definitions_of(name, family):

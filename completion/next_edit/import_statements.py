@@ -3,9 +3,9 @@
 import re
 from itertools import accumulate
 
-from completion.next_edit.files import File
+from completion.next_edit.files import SourceFile
 from completion.next_edit.import_sources import Wanted
-from completion.next_edit.rule import Match
+from completion.next_edit.rule import Substitution
 from completion.next_edit.tokens import line_end
 
 # A shebang, comments, a module's docstring, directives and the package's name.
@@ -16,7 +16,7 @@ _PREAMBLE = re.compile(
 _GO_BLOCK = re.compile(r"^import \((?:\n.*+)*?(?=\n\))", re.MULTILINE)
 
 
-def adding(wanted: Wanted, file: File) -> Match | None:
+def adding(wanted: Wanted, file: SourceFile) -> Substitution | None:
     assert file.language
     family = file.language.family
     statements = _statements(file)
@@ -38,7 +38,7 @@ def adding(wanted: Wanted, file: File) -> Match | None:
     return _placed(statement, file, statements)
 
 
-def _statements(file: File) -> list[tuple[int, str]]:
+def _statements(file: SourceFile) -> list[tuple[int, str]]:
     """Those at the top level, each with its offset."""
     lines = file.text.split("\n")
     n_chars_above = [0, *accumulate(map(len, lines))]
@@ -50,7 +50,9 @@ def _statements(file: File) -> list[tuple[int, str]]:
     return found
 
 
-def _joining(wanted: Wanted, file: File, statements: list[tuple[int, str]]) -> Match | None:
+def _joining(
+    wanted: Wanted, file: SourceFile, statements: list[tuple[int, str]]
+) -> Substitution | None:
     """Into a list of names from the same module, in the order of the alphabet."""
     assert file.language
     for offset, statement in statements:
@@ -68,8 +70,12 @@ def _joining(wanted: Wanted, file: File, statements: list[tuple[int, str]]) -> M
         lead = statement[statement.rfind("\n", 0, found[0].start()) + 1 : found[0].start()]
         separator = f",\n{lead}" if lead.isspace() else ", "
         if later := next((each for each in found if each[1] > wanted.name), None):
-            return Match(offset + later.start(), offset + later.start(), wanted.name + separator)
-        return Match(offset + found[-1].end(), offset + found[-1].end(), separator + wanted.name)
+            return Substitution(
+                offset + later.start(), offset + later.start(), wanted.name + separator
+            )
+        return Substitution(
+            offset + found[-1].end(), offset + found[-1].end(), separator + wanted.name
+        )
     return None
 
 
@@ -101,7 +107,7 @@ def _in_javascript(wanted: Wanted, others: str) -> str:
     return f"import {names} from {module}{ending}"
 
 
-def _in_go(wanted: Wanted, file: File, statements: list[tuple[int, str]]) -> Match:
+def _in_go(wanted: Wanted, file: SourceFile, statements: list[tuple[int, str]]) -> Substitution:
     is_named_so = wanted.alias in re.split(r"[/.-]", wanted.module)
     item = f'"{wanted.module}"' if is_named_so else f'{wanted.alias} "{wanted.module}"'
     block = _GO_BLOCK.search(file.text)
@@ -113,15 +119,15 @@ def _in_go(wanted: Wanted, file: File, statements: list[tuple[int, str]]) -> Mat
     for found in re.compile(r'"(([^"/]*)[^"]*)".*').finditer(file.text, *block.span()):
         if ("." in found[2], found[1]) < order:
             at = found.end()
-    return Match(at, at, f"\n\t{item}")
+    return Substitution(at, at, f"\n\t{item}")
 
 
-def _placed(statement: str, file: File, statements: list[tuple[int, str]]) -> Match:
+def _placed(statement: str, file: SourceFile, statements: list[tuple[int, str]]) -> Substitution:
     """After the statement that begins most like it and sorts before it."""
     if not statements:
         preamble = _PREAMBLE.match(file.text)
         at = preamble.end() if preamble else 0
-        return Match(at, at, f"\n\n{statement}" if at else f"{statement}\n\n")
+        return Substitution(at, at, f"\n\n{statement}" if at else f"{statement}\n\n")
 
     def key(text: str) -> tuple[str, str]:
         quoted = re.search(r"""["'](.*)["']""", text)
@@ -131,7 +137,7 @@ def _placed(statement: str, file: File, statements: list[tuple[int, str]]) -> Ma
     alike = [each for each in statements if key(each[1])[0] == key(statement)[0]]
     earlier = [each for each in alike if key(each[1]) < key(statement)]
     if alike and not earlier and "__future__" not in alike[0][1]:
-        return Match(alike[0][0], alike[0][0], f"{statement}\n")
+        return Substitution(alike[0][0], alike[0][0], f"{statement}\n")
     offset, text = (earlier or statements)[-1]
     at = line_end(file.text, offset + len(text))
-    return Match(at, at, f"\n{statement}")
+    return Substitution(at, at, f"\n{statement}")

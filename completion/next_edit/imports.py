@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import islice
 
 from completion.base.background import stop_if_cancelled
-from completion.next_edit.candidates import Candidate
-from completion.next_edit.files import File
+from completion.next_edit.candidates import EditCandidate
+from completion.next_edit.files import SourceFile
 from completion.next_edit.history import Change
 from completion.next_edit.import_sources import by_definition, by_precedent, from_library
 from completion.next_edit.import_statements import adding
@@ -46,8 +46,8 @@ _BUILT_IN = {
 
 
 def missing_imports(
-    file: File, cursor: int, changes: Sequence[Change], search: Search
-) -> Iterator[Candidate]:
+    file: SourceFile, cursor: int, changes: Sequence[Change], search: Search
+) -> Iterator[EditCandidate]:
     if file.language is None or file.language.family not in _FAMILIES:
         return
     own = [each for each in changes if each.text == file.text]
@@ -59,10 +59,10 @@ def missing_imports(
         if file.language.family == "go" and not following.startswith("."):
             continue
         if len(found) == 1 and (match := adding(found[0], file)):
-            yield Candidate(file, match, "import", {})
+            yield EditCandidate(file, match, "import", {})
 
 
-def _new_names(file: File, cursor: int, changes: list[Change]) -> Iterator[tuple[str, str]]:
+def _new_names(file: SourceFile, cursor: int, changes: list[Change]) -> Iterator[tuple[str, str]]:
     """The names that the latest changes use and the file lacks, each with the text after it."""
     text = file.text
     names = _FileNames(file, changes)
@@ -85,7 +85,7 @@ def _new_names(file: File, cursor: int, changes: list[Change]) -> Iterator[tuple
 class _FileNames:
     """The names that a file has. It is read once, since a paste asks about thousands."""
 
-    def __init__(self, file: File, changes: list[Change]) -> None:
+    def __init__(self, file: SourceFile, changes: list[Change]) -> None:
         self._file = file
         self._unchanged = file.text
         for change in sorted(changes, key=lambda each: -each.start):

@@ -7,7 +7,7 @@ from functools import partial
 from completion.base.background import stop_if_cancelled
 from completion.next_edit.arguments import Arguments, arguments_in
 from completion.next_edit.difference import Difference, difference_of
-from completion.next_edit.files import File
+from completion.next_edit.files import SourceFile
 from completion.next_edit.history import Change
 from completion.next_edit.renames import Rename, renames_in
 from completion.next_edit.replacements import replacements_in
@@ -36,7 +36,7 @@ class Neighbours:
 class Instance:
     """One time that the user applied a rule."""
 
-    file: File
+    file: SourceFile
     offset: int
     place: Neighbours
     # How many changes have come since.
@@ -90,7 +90,7 @@ def _instances_in(change: Change, age: int) -> Iterator[tuple[Rule, Instance]]:
     if len(change.old) + len(change.new) > _MAX_CHANGED_CHARS:
         return
     text = change.text
-    file = File(change.location, text, change.language)
+    file = SourceFile(change.location, text, change.language)
     base = max(
         line_start(text, max(0, change.start - _AROUND_CHARS)), change.start - 2 * _AROUND_CHARS
     )
@@ -108,7 +108,7 @@ def _instances_in(change: Change, age: int) -> Iterator[tuple[Rule, Instance]]:
         yield example.rule, Instance(file, start, place, age, evidence, scope, renamed)
 
 
-def _examples_in(difference: Difference, file: File, base: int) -> Iterator[Example]:
+def _examples_in(difference: Difference, file: SourceFile, base: int) -> Iterator[Example]:
     parts = difference.parts()
     size = sum(part.size for part in parts)
     for part in [difference.whole, *parts]:
@@ -129,7 +129,7 @@ def _renamed_at(difference: Difference, start: int) -> Iterator[Rename]:
                 yield example.rule
 
 
-def _callee_defined_by(file: File, base: int, name: str, offset: int) -> str | None:
+def _callee_defined_by(file: SourceFile, base: int, name: str, offset: int) -> str | None:
     line = file.line_of(base + offset)
     outline = file.outline
     for each in [*outline.definitions, *(span.definition for span in outline.blocks)]:
@@ -139,7 +139,7 @@ def _callee_defined_by(file: File, base: int, name: str, offset: int) -> str | N
 
 
 def _judge_rename(
-    rename: Rename, file: File, offset: int, evidence: Evidence
+    rename: Rename, file: SourceFile, offset: int, evidence: Evidence
 ) -> tuple[int, int] | None:
     """Adds what the file's definitions say of it, and returns its scope."""
     line = file.line_of(offset)

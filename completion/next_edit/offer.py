@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from completion.next_edit.candidates import Candidate
+from completion.next_edit.candidates import EditCandidate
 from completion.next_edit.rule import Rule
 from completion.next_edit.tokens import TOKEN, line_end, line_start, shared_ends
 
 
 @dataclass(frozen=True, slots=True)
-class Offer:
+class EditOffer:
     location: str
     # The file that it was made for, with LF line ends.
     text: str
@@ -45,7 +45,7 @@ class Offer:
         return text.split("\n")[self.first_line :][: len(lines)] == lines
 
 
-def offer_of(candidate: Candidate, chance: float) -> Offer:
+def offer_of(candidate: EditCandidate, chance: float) -> EditOffer:
     """It leaves out the tokens at either end that stay as they are."""
     file = candidate.file
     start, end, new = candidate.match
@@ -54,7 +54,9 @@ def offer_of(candidate: Candidate, chance: float) -> Offer:
     start += len("".join(old_pieces[:n_first]))
     end -= len("".join(old_pieces[len(old_pieces) - n_last :]))
     new = "".join(new_pieces[n_first : len(new_pieces) - n_last])
-    return Offer(file.location, file.text, start, end, new, candidate.kind, chance, candidate.rule)
+    return EditOffer(
+        file.location, file.text, start, end, new, candidate.kind, chance, candidate.rule
+    )
 
 
 def _pieces(text: str) -> list[str]:

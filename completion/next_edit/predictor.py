@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from completion.base.background import stop_if_cancelled
 from completion.next_edit import gate
-from completion.next_edit.candidates import Candidate, candidates_in
-from completion.next_edit.files import File
+from completion.next_edit.candidates import EditCandidate, candidates_in
+from completion.next_edit.files import SourceFile
 from completion.next_edit.history import Change
 from completion.next_edit.imports import missing_imports
 from completion.next_edit.lessons import Lesson, lessons_from
-from completion.next_edit.offer import Offer, offer_of
+from completion.next_edit.offer import EditOffer, offer_of
 from completion.next_edit.refusals import Refusals
 from completion.next_edit.rule import Rule
 from completion.next_edit.syntax import adds_error
@@ -25,7 +25,7 @@ _FILES_PER_LESSON = 12
 
 @dataclass(frozen=True, slots=True)
 class Situation:
-    file: File
+    file: SourceFile
     cursor: int
     # The latest last, with LF line ends.
     changes: Sequence[Change]
@@ -36,7 +36,7 @@ class Situation:
         return replace(self, file=replace(self.file, path=search.own_path))
 
 
-def predict(situation: Situation, search: Search, here_only: bool) -> Offer | None:
+def predict(situation: Situation, search: Search, here_only: bool) -> EditOffer | None:
     lessons = lessons_from(situation.changes)
     offer = _best(candidates_here(situation, lessons, search), situation, search)
     if offer or here_only:
@@ -46,7 +46,7 @@ def predict(situation: Situation, search: Search, here_only: bool) -> Offer | No
 
 def candidates_here(
     situation: Situation, lessons: list[Lesson], search: Search
-) -> Iterator[Candidate]:
+) -> Iterator[EditCandidate]:
     file, cursor, changes = situation.file, situation.cursor, situation.changes
     for lesson in lessons:
         yield from _with_dismissals(candidates_in(file, cursor, lesson, changes), situation)
@@ -55,12 +55,12 @@ def candidates_here(
 
 def candidates_elsewhere(
     situation: Situation, lessons: list[Lesson], search: Search
-) -> Iterator[Candidate]:
+) -> Iterator[EditCandidate]:
     unscoped = [each for each in lessons if len(each.instances) > 1 or not each.instances[0].scope]
     for lesson in unscoped[:_LESSONS_SEARCHED]:
         found, n_chunks = search.files_with(lesson.rule.words, _FILES_PER_LESSON)
         for each in found:
-            file = File(each.location, each.text, path=each.path)
+            file = SourceFile(each.location, each.text, path=each.path)
             candidates = candidates_in(file, None, lesson, situation.changes)
             for candidate in _with_dismissals(candidates, situation):
                 candidate.evidence["spread"] = n_chunks.bit_length() / 2
@@ -68,20 +68,24 @@ def candidates_elsewhere(
                 yield candidate
 
 
-def is_allowed(candidate: Candidate, refusals: Refusals) -> bool:
+def is_allowed(candidate: EditCandidate, refusals: Refusals) -> bool:
     file = candidate.file
     after = candidate.text_after
     is_refused = after == file.text or refusals.has(file.location, file.text, after)
     return not is_refused and not adds_error(file, after)
 
 
-def _with_dismissals(candidates: Iterable[Candidate], situation: Situation) -> Iterator[Candidate]:
+def _with_dismissals(
+    candidates: Iterable[EditCandidate], situation: Situation
+) -> Iterator[EditCandidate]:
     for candidate in candidates:
         candidate.evidence["dismissed"] = min(situation.n_dismissed[candidate.rule], 4)
         yield candidate
 
 
-def _best(candidates: Iterable[Candidate], situation: Situation, search: Search) -> Offer | None:
+def _best(
+    candidates: Iterable[EditCandidate], situation: Situation, search: Search
+) -> EditOffer | None:
     scored = [(gate.chance_of(each.kind, each.evidence), each) for each in candidates]
     templates = [each for _, each in scored if each.kind == "template"]
     likely = [
@@ -104,13 +108,13 @@ def _best(candidates: Iterable[Candidate], situation: Situation, search: Search)
     return None
 
 
-def _is_refused(candidate: Candidate, situation: Situation) -> bool:
+def _is_refused(candidate: EditCandidate, situation: Situation) -> bool:
     stop_if_cancelled()
     file = candidate.file
     return situation.refusals.has(file.location, file.text, candidate.text_after)
 
 
-def _whole_of(candidate: Candidate, templates: list[Candidate]) -> Candidate:
+def _whole_of(candidate: EditCandidate, templates: list[EditCandidate]) -> EditCandidate:
     """One part of a rewrite gives way to a template that makes all of it."""
     if candidate.evidence.get("rest_of_change"):
         for each in templates:

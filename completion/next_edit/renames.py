@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from completion.next_edit.difference import Difference, Part
-from completion.next_edit.rule import Example, Match
+from completion.next_edit.rule import Example, Substitution
 from completion.next_edit.tokens import Tokens, pattern_of, shared_ends
 
 _WORD = re.compile(r"[A-Z]+\d*(?![a-z])|[A-Z]?[^\WA-Z_]+")
@@ -23,9 +23,9 @@ class Rename:
     def words(self) -> Tokens:
         return (self.old,)
 
-    def matches(self, text: str) -> Iterator[Match]:
+    def matches(self, text: str) -> Iterator[Substitution]:
         for found in re.finditer(pattern_of([self.old]), text):
-            yield Match(*found.span(), self.new)
+            yield Substitution(*found.span(), self.new)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +41,7 @@ class Rewording:
         # The index holds each word of a name behind a zero.
         return tuple(f"0{word}" for word in self.old if word.isalpha() and len(word) > 1)
 
-    def matches(self, text: str) -> Iterator[Match]:
+    def matches(self, text: str) -> Iterator[Substitution]:
         pattern = re.compile("_?".join(map(re.escape, self.old)), re.IGNORECASE)
         for found in pattern.finditer(text):
             start, end = found.span()
@@ -57,7 +57,7 @@ class Rewording:
                 self.old
             ):
                 new = lead + _in_style_of(found[0], name, self.new) + tail
-                yield Match(start - len(lead), end + len(tail), new)
+                yield Substitution(start - len(lead), end + len(tail), new)
 
 
 def renames_in(difference: Difference, part: Part) -> Iterator[Example]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from completion.base.background import stop_if_cancelled
 from completion.next_edit.difference import Difference, Part
-from completion.next_edit.rule import Example, Match
+from completion.next_edit.rule import Example, Substitution
 from completion.next_edit.tokens import Tokens, indent_at, is_word, pattern_of, tokens_of
 
 _MAX_ANCHOR_TOKENS = 6
@@ -35,7 +35,7 @@ class Replacement:
     def words(self) -> Tokens:
         return tuple(filter(is_word, self.left + self.old + self.right))
 
-    def matches(self, text: str) -> Iterator[Match]:
+    def matches(self, text: str) -> Iterator[Substitution]:
         left = pattern_of(self.left) + _GAP if self.left else ""
         if not self.left and not self.old:
             # Otherwise a long run of spaces is read again from each of its characters.
@@ -52,7 +52,7 @@ class Replacement:
             indent = indent_at(text, found.end() - 1 if self.right else found.start())
             new = re.sub(r"\n(?!\n)", "\n" + indent, self.new)
             if self.old or not _is_beside(text, start, tokens_of(new)):
-                yield Match(start, max(start, end), new)
+                yield Substitution(start, max(start, end), new)
 
 
 def replacements_in(difference: Difference, part: Part) -> Iterator[Example]:

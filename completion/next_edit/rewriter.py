@@ -7,12 +7,12 @@ from completion.base.background import in_thread
 from completion.base.errors import MidlineError, Unavailable
 from completion.engine.model import Generation, Model
 from completion.engine.protocol import Priority
-from completion.next_edit.candidates import Candidate
+from completion.next_edit.candidates import EditCandidate
 from completion.next_edit.formats import RESERVED, Diff, EditFormat, EditWindow, format_for
 from completion.next_edit.history import Change
-from completion.next_edit.offer import Offer, offer_of
+from completion.next_edit.offer import EditOffer, offer_of
 from completion.next_edit.predictor import Situation, is_allowed
-from completion.next_edit.rule import Match
+from completion.next_edit.rule import Substitution
 from completion.next_edit.tokens import line_end, line_start, tokens_of
 from completion.workspace.visibility import masked
 from indexers.files.locations import name_of
@@ -53,7 +53,7 @@ class Rewriter:
             )
         return None if lacking else format
 
-    async def offer(self, situation: Situation, user: str) -> Offer | None:
+    async def offer(self, situation: Situation, user: str) -> EditOffer | None:
         file = situation.file
         start = _lines_up(file.text, situation.cursor, _WINDOW_LINES)
         end = _lines_down(file.text, situation.cursor, _WINDOW_LINES)
@@ -69,7 +69,7 @@ class Rewriter:
             return None
         if adds_mask(written[0], window):
             return None
-        candidate = Candidate(file, Match(start, end, written[0]), "model", {})
+        candidate = EditCandidate(file, Substitution(start, end, written[0]), "model", {})
         offer = offer_of(candidate, written[1])
         if any(_is_undone_by(offer, change) for change in situation.changes):
             return None
@@ -140,7 +140,7 @@ def _as_text(text: str) -> str:
     return RESERVED.sub(lambda found: f"{found[0][0]} {found[0][1:]}", masked(text))
 
 
-def _is_undone_by(offer: Offer, change: Change) -> bool:
+def _is_undone_by(offer: EditOffer, change: Change) -> bool:
     if change.text != offer.text or offer.start > change.end or offer.end < change.start:
         return False
     start, end = line_start(change.text, change.start), line_end(change.text, change.end)

@@ -10,7 +10,7 @@ from completion.next_edit.tokens import Tokens
 Evidence = dict[str, float]
 
 
-class Match(NamedTuple):
+class Substitution(NamedTuple):
     start: int
     end: int
     new: str
@@ -26,7 +26,7 @@ class Rule(Protocol):
     def words(self) -> Tokens:
         """A file in which it applies has all of them."""
 
-    def matches(self, text: str) -> Iterator[Match]: ...
+    def matches(self, text: str) -> Iterator[Substitution]: ...
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,9 +12,9 @@ from uuid import uuid4
 
 from completion.base.background import Tasks, in_thread, stop_if_cancelled
 from completion.base.text import with_lf
-from completion.next_edit.files import File
+from completion.next_edit.files import SourceFile
 from completion.next_edit.history import Change, History
-from completion.next_edit.offer import Offer
+from completion.next_edit.offer import EditOffer
 from completion.next_edit.predictor import Situation, predict
 from completion.next_edit.rewriter import Rewriter
 from completion.next_edit.rule import Rule
@@ -43,7 +43,7 @@ class EditSession:
         self._report = report
         self._rewriter = rewriter
         self._n_dismissed: Counter[Rule | None] = Counter()
-        self._showing: Offer | None = None
+        self._showing: EditOffer | None = None
         self._tasks = Tasks()
         # One prediction at a time, however fast the keys come.
         self._turn = threading.Lock()
@@ -60,7 +60,7 @@ class EditSession:
 
     async def offer(
         self, location: str, offset: int, here_only: bool = False, asks_model: bool = True
-    ) -> Offer | None:
+    ) -> EditOffer | None:
         situation = await self.situation(location, offset)
         if situation is None:
             return None
@@ -106,7 +106,7 @@ class EditSession:
         if location in withheld or not changes:
             return None
         return Situation(
-            File(location, with_lf(text), document.language),
+            SourceFile(location, with_lf(text), document.language),
             len(with_lf(text[:offset])),
             [change.with_lf() for change in changes],
             self.history.refusals,
@@ -130,7 +130,7 @@ class EditSession:
     def close(self) -> None:
         self._tasks.close()
 
-    def _predict(self, situation: Situation, query: Query, here_only: bool) -> Offer | None:
+    def _predict(self, situation: Situation, query: Query, here_only: bool) -> EditOffer | None:
         with self._turn:
             stop_if_cancelled()
             if self._is_outdated(situation):
@@ -144,12 +144,12 @@ class EditSession:
         own = self._workspace.document(situation.file.location)
         return own is None or with_lf(own.text) != situation.file.text
 
-    def _is_current(self, offer: Offer, situation: Situation) -> bool:
+    def _is_current(self, offer: EditOffer, situation: Situation) -> bool:
         target = self._workspace.document(offer.location)
         fits = target is None or offer.fits(with_lf(target.text))
         return fits and not self._is_outdated(situation)
 
-    def _shown(self, offer: Offer) -> Offer:
+    def _shown(self, offer: EditOffer) -> EditOffer:
         """One that is asked for again keeps its id, and counts once."""
         showing = self._showing
         if showing and (showing.location, showing.text_after) == (offer.location, offer.text_after):

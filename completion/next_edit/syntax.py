@@ -5,14 +5,14 @@ import tomllib
 from collections.abc import Callable
 from functools import lru_cache
 
-from completion.next_edit.files import File
+from completion.next_edit.files import SourceFile
 from indexers import Language
 from indexers.files.locations import name_of
 
 _DATA_READERS: dict[str, Callable[[str], object]] = {"json": json.loads, "toml": tomllib.loads}
 
 
-def adds_error(file: File, text_after: str) -> bool:
+def adds_error(file: SourceFile, text_after: str) -> bool:
     if language := file.language:
         n_before = _n_errors(language, file.text)
         n_after = _n_errors(language, text_after)
@@ -24,7 +24,7 @@ def adds_error(file: File, text_after: str) -> bool:
 class Identifiers:
     """Tells a name in code from a word in a comment or a string, with one parse of the file."""
 
-    def __init__(self, file: File) -> None:
+    def __init__(self, file: SourceFile) -> None:
         self._text = file.text
         self._tree = file.language and file.language.parse_in_time(_encoded(file.text))
         # The place last asked about, from which the next one's bytes are counted.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from completion.next_edit.difference import Difference, Part, Side
-from completion.next_edit.rule import Example, Match
+from completion.next_edit.rule import Example, Substitution
 from completion.next_edit.tokens import CLOSERS, OPENERS, STRING, Tokens, is_word, pattern_of
 
 _MAX_HOLES = 4
@@ -37,7 +37,7 @@ class Template:
     def words(self) -> Tokens:
         return tuple(each for each in self.old if isinstance(each, str) and is_word(each))
 
-    def matches(self, text: str) -> Iterator[Match]:
+    def matches(self, text: str) -> Iterator[Substitution]:
         parts = [
             _HOLES[each.kind] if isinstance(each, Hole) else pattern_of([each]) for each in self.old
         ]
@@ -45,7 +45,7 @@ class Template:
             filled = [
                 found[each + 1].strip() if isinstance(each, int) else each for each in self.new
             ]
-            yield Match(*found.span(), "".join(filled))
+            yield Substitution(*found.span(), "".join(filled))
 
 
 def templates_in(difference: Difference) -> Iterator[Example]:

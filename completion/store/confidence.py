@@ -7,8 +7,7 @@ import msgspec
 
 from completion.base.background import log
 from completion.base.errors import MidlineError
-from completion.base.home import explaining_disk_errors, home, write_whole
-from completion.base.stored import NewerData, read_record
+from completion.base.home import NewerData, explaining_disk_errors, home, read_record, write_whole
 from completion.models.files import read_json
 
 _FILE = "confidence.json"

@@ -11,7 +11,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from completion.base.errors import MidlineError
-from completion.base.home import explaining_disk_errors, shared_lock, write_whole
+from completion.base.home import NewerData, explaining_disk_errors, shared_lock, write_whole
 from completion.base.settings import (
     CONFIG_VERSION,
     MODEL_SETTINGS,
@@ -23,7 +23,6 @@ from completion.base.settings import (
     name_of_key,
     parsed,
 )
-from completion.base.stored import NewerData
 from indexers import UnreadableFile, read_text
 
 

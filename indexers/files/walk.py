@@ -12,7 +12,7 @@ from indexers.files.secrets import is_secret_folder
 from indexers.system import is_link
 
 
-class Entry(NamedTuple):
+class WalkEntry(NamedTuple):
     path: str
     size: int
     modified_ns: int
@@ -30,7 +30,7 @@ class Walk:
         self._state_dir = state_dir
         self._rules = IgnoreRules(root)
 
-    def entries(self, scope: str) -> Iterator[Entry]:
+    def entries(self, scope: str) -> Iterator[WalkEntry]:
         """The entries at or under a relative path, in order. The root is the empty path."""
         parts = scope.split("/")
         if scope and is_secret_folder(str(self._root.joinpath(*parts[:-1]))):
@@ -45,21 +45,21 @@ class Walk:
                 status = os.lstat(location)
                 is_folder = stat.S_ISDIR(status.st_mode)
                 if path and self._rules.ignores(path, is_folder=is_folder):
-                    yield Entry(_storable(path), 0, 0, "ignored")
+                    yield WalkEntry(_storable(path), 0, 0, "ignored")
                 elif path != _storable(path):
-                    yield Entry(_storable(path), 0, 0, "unreadable")
+                    yield WalkEntry(_storable(path), 0, 0, "unreadable")
                 elif is_link(status):
-                    yield Entry(path, 0, 0, "link")
+                    yield WalkEntry(path, 0, 0, "link")
                 elif stat.S_ISREG(status.st_mode):
                     is_wanted = self._rules.insists_on(path)
-                    yield Entry(path, status.st_size, status.st_mtime_ns, None, is_wanted)
+                    yield WalkEntry(path, status.st_size, status.st_mtime_ns, None, is_wanted)
                 elif not is_folder:
-                    yield Entry(path, 0, 0, "unreadable")
+                    yield WalkEntry(path, 0, 0, "unreadable")
                 # By its whole path, as the root may be `~/.config` or be in the trash.
                 elif is_secret_folder(location):
-                    yield Entry(path, 0, 0, "secret")
+                    yield WalkEntry(path, 0, 0, "secret")
                 elif path and (reason := self._reason_to_stay_out(path)):
-                    yield Entry(path, 0, 0, reason)
+                    yield WalkEntry(path, 0, 0, reason)
                 else:
                     names = sorted(os.listdir(location), reverse=True)  # noqa: PTH208 (speed)
                     self.folders.append(path)
@@ -67,7 +67,7 @@ class Walk:
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError:
-                yield Entry(_storable(path), 0, 0, "unreadable")
+                yield WalkEntry(_storable(path), 0, 0, "unreadable")
 
     def _may_enter(self, folder: str) -> bool:
         try:

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from indexers.context import IndexStatus
 from indexers.index.database import IndexFiles
-from indexers.index.update import Outcome, failed, update_index
+from indexers.index.update import UpdateResult, failed, update_index
 from indexers.system import BACKGROUND_FLAGS, lower_priority
 
 _START = "import sys; sys.path.append(sys.argv[1]); from indexers.index.child import main; main()"
@@ -33,7 +33,7 @@ class ChildUpdater:
         self._process: subprocess.Popen[bytes] | None = None
         self._stopped = False
 
-    def update(self, scopes: list[str]) -> Outcome:
+    def update(self, scopes: list[str]) -> UpdateResult:
         # -P keeps the current folder, which may be the user's repository, off the import path.
         command = [sys.executable, "-P", "-c", _START, str(Path(__file__).parents[2])]
         try:
@@ -59,7 +59,9 @@ class ChildUpdater:
             if self._process is not None:
                 self._process.kill()
 
-    def _converse(self, process: "subprocess.Popen[bytes]", scopes: list[str]) -> Outcome | None:
+    def _converse(
+        self, process: "subprocess.Popen[bytes]", scopes: list[str]
+    ) -> UpdateResult | None:
         assert process.stdin is not None and process.stdout is not None
         request = [str(self._files.root), str(self._files.state_dir), scopes]
         process.stdin.write(f"{json.dumps(request)}\n".encode())
@@ -71,7 +73,7 @@ class ChildUpdater:
             except (ValueError, TypeError):
                 continue  # A site hook may print, and a kill may cut a line short.
             if status.finished:
-                return Outcome(status, folders)
+                return UpdateResult(status, folders)
             self._report(status)
         return None
 

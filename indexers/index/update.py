@@ -14,7 +14,7 @@ from indexers.files.notebooks import MAX_NOTEBOOK_BYTES, code_of, is_notebook
 from indexers.files.secrets import redact
 from indexers.files.skips import MAX_FILE_BYTES, reason_by_content, reason_by_name
 from indexers.files.text import decode, normalise
-from indexers.files.walk import Entry, Walk
+from indexers.files.walk import Walk, WalkEntry
 from indexers.index.database import IndexFiles, is_damage, open_for_writing
 from indexers.index.writer import IndexWriter, Known
 from indexers.languages import language_of
@@ -25,7 +25,7 @@ _COMMIT_SECONDS = 3.0
 _CLOCK_GRAIN_NS = 2_000_000_000
 
 
-class Outcome(NamedTuple):
+class UpdateResult(NamedTuple):
     status: IndexStatus
     # The folders that were entered, relative to the root.
     folders: list[str]
@@ -39,9 +39,9 @@ def not_started(root: Path) -> IndexStatus:
     return IndexStatus(str(root), False, 0, 0, 0, 0, 0, {})
 
 
-def failed(root: Path, cause: str) -> Outcome:
+def failed(root: Path, cause: str) -> UpdateResult:
     problem = f"Cannot index {root}: {cause}."
-    return Outcome(replace(not_started(root), finished=True, problem=problem), [])
+    return UpdateResult(replace(not_started(root), finished=True, problem=problem), [])
 
 
 def update_index(
@@ -49,7 +49,7 @@ def update_index(
     scopes: Iterable[str],
     report: Callable[[IndexStatus], None],
     should_stop: Callable[[], bool],
-) -> Outcome:
+) -> UpdateResult:
     """Re-reads what changed at or under the scopes. A failure comes back as a problem."""
     from filelock import FileLock, Timeout
 
@@ -77,7 +77,7 @@ def update_index(
         return failed(files.root, f"{error}. {fix}")
 
 
-def read_for_index(root: Path, entry: Entry) -> tuple[bytes, str, str | None]:
+def read_for_index(root: Path, entry: WalkEntry) -> tuple[bytes, str, str | None]:
     """A file's digest, its text with no credentials, and the reason to skip it if it has one."""
     data, reason = _read_bytes(root, entry)
     if reason:
@@ -99,7 +99,7 @@ class _IndexUpdate:
         self._status = not_started(files.root)
         self._reported_at = self._committed_at = time.monotonic()
 
-    def run(self, scopes: Iterable[str]) -> Outcome:
+    def run(self, scopes: Iterable[str]) -> UpdateResult:
         database = open_for_writing(self._files)
         try:
             # An index that is new, or was rebuilt just now, needs more than the latest changes.
@@ -108,10 +108,10 @@ class _IndexUpdate:
         finally:
             database.close()
 
-    def _update(self, writer: IndexWriter, scopes: list[str]) -> Outcome:
+    def _update(self, writer: IndexWriter, scopes: list[str]) -> UpdateResult:
         walk = Walk(self._files.root, self._files.state_dir)
         known: dict[str, Known] = {}
-        entries: dict[str, Entry] = {}
+        entries: dict[str, WalkEntry] = {}
         for scope in scopes:
             known |= writer.known(scope)
             for entry in walk.entries(scope):
@@ -134,9 +134,9 @@ class _IndexUpdate:
         status = IndexStatus(
             root, True, n_total, n_total, n_indexed, n_changed, n_definitions, skipped
         )
-        return Outcome(status, walk.folders)
+        return UpdateResult(status, walk.folders)
 
-    def _refresh(self, writer: IndexWriter, entry: Entry, before: Known | None) -> bool:
+    def _refresh(self, writer: IndexWriter, entry: WalkEntry, before: Known | None) -> bool:
         """Stores a file, and says whether the indexed content changed."""
         if abs(time.time_ns() - entry.modified_ns) < _CLOCK_GRAIN_NS:
             entry = entry._replace(modified_ns=0)
@@ -166,7 +166,7 @@ class _IndexUpdate:
             self._report(replace(self._status, n_done=n_done, n_total=n_total))
 
 
-def _looks_unchanged(entry: Entry, before: Known) -> bool:
+def _looks_unchanged(entry: WalkEntry, before: Known) -> bool:
     if entry.skipped:
         return entry.skipped == before.skipped
     # A file can become readable with no change to its time, and zero marks a doubtful time.
@@ -176,7 +176,7 @@ def _looks_unchanged(entry: Entry, before: Known) -> bool:
     return trusted and (entry.size, entry.modified_ns) == (before.size, before.modified_ns)
 
 
-def _read_bytes(root: Path, entry: Entry) -> tuple[bytes, str | None]:
+def _read_bytes(root: Path, entry: WalkEntry) -> tuple[bytes, str | None]:
     reason = entry.skipped or reason_by_name(entry.path, entry.is_wanted)
     if reason and not (reason == "generated" and language_of(entry.path)):
         return b"", reason
@@ -191,7 +191,7 @@ def _read_bytes(root: Path, entry: Entry) -> tuple[bytes, str | None]:
     return (b"", "oversized") if len(data) > limit else (data, None)
 
 
-def _text_of(entry: Entry, data: bytes) -> tuple[str, str | None]:
+def _text_of(entry: WalkEntry, data: bytes) -> tuple[str, str | None]:
     """A skipped file has no text, unless it is generated and so may be imported."""
     text = decode(data)
     if text is None:

@@ -6,7 +6,7 @@ import json
 from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
 
-from indexers.files.walk import Entry
+from indexers.files.walk import WalkEntry
 from indexers.index.database import backwards, definition_to_row
 from indexers.index.terms import CHUNK_BITS, chunks_of, counted_terms, search_terms
 from indexers.languages import language_of
@@ -44,7 +44,7 @@ class IndexWriter:
         update = "UPDATE files SET modified_ns = ? WHERE id = ?"
         self._connection.execute(update, (modified_ns, file_id))
 
-    def put(self, entry: Entry, digest: bytes, text: str, known: Known | None) -> None:
+    def put(self, entry: WalkEntry, digest: bytes, text: str, known: Known | None) -> None:
         if known is not None:
             self.remove(known)
         # A generated file comes with its text, as its definitions serve whoever imports it.

@@ -7,6 +7,7 @@ import pytest
 import tokenizers
 
 from completion.models.tokenizers.tokenizer import Tokenizer
+from tests.support.checkpoints import uses_tiktoken
 from tests.support.qwen import N_ROWS, qwen_tokenizer, write_qwen
 from tests.support.running import serving
 from tests.support.servers import fake_hub
@@ -114,7 +115,7 @@ def test_the_sharded_instruct_model_answers_and_ends_its_turn(server):
 def test_the_tokenizer_agrees_with_the_library(repos, real_sources):
     ours = Tokenizer(repos[BASE])
     theirs = tokenizers.Tokenizer.from_str(json.dumps(qwen_tokenizer())).compile()
-    assert ours.uses_tiktoken
+    assert uses_tiktoken(ours)
     assert (ours.bos, ours.end_ids) == ([], {151643})
     assert IDS.items() <= ours.markers.items()
     for text in [*real_sources, "cafe\u0301 \u212b 한\u1100\u1161 12\r\n\t🙂"]:

@@ -6,7 +6,7 @@ from completion.engine.worker.cache.prompt_cache import PromptCache, Slot
 from completion.engine.worker.decoding.drafting import DraftStatistics
 from completion.engine.worker.decoding.healing import Vocabulary
 from completion.engine.worker.decoding.sequence import Sequence
-from completion.engine.worker.scheduling.policy import CHAT_PATIENCE, PROMPT_PATIENCE, Policy
+from completion.engine.worker.scheduling.policy import CHAT_PATIENCE, PROMPT_PATIENCE, TurnOrder
 from tests.support.scheduling import request
 
 
@@ -100,13 +100,13 @@ def running(number, **changes):
 def test_chat_waits_for_one_typist_for_ever_and_for_a_team_only_so_long():
     chat, one, other = running(0, role=Role.CHAT), running(1), running(2, user="other")
     warming = running(3, priority=Priority.WARMING)
-    policy = Policy()
+    policy = TurnOrder()
     assert all(policy.next_group([warming, chat, one]) == [one] for _ in range(99))
     turns = [policy.next_group([chat, one, other]) for _ in range(CHAT_PATIENCE)]
     assert turns == [[one, other]] * (CHAT_PATIENCE - 1) + [[chat]]
 
 
 def test_keystrokes_go_before_a_long_prompt_but_not_always():
-    key, prompt, policy = running(0), running(1), Policy()
+    key, prompt, policy = running(0), running(1), TurnOrder()
     turns = [policy.next_prefill({prompt: 900, key: 2}, 32) for _ in range(PROMPT_PATIENCE)]
     assert turns == [key] * (PROMPT_PATIENCE - 1) + [prompt]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from completion.models.tokenizers.tokenizer import Marker, Tokenizer
 from completion.prompt.formats import format_for_vocabulary
-from tests.support.checkpoints import added_token, learn_merges
+from tests.support.checkpoints import added_token, learn_merges, uses_tiktoken
 
 _WORDS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|"
 _REST = r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
@@ -42,12 +42,12 @@ AWKWARD = st.lists(
 
 @pytest.fixture(scope="module", params=PIPELINES)
 def pair(request, smol, tmp_path_factory):
-    changes, uses_tiktoken = PIPELINES[request.param]
+    changes, suits_tiktoken = PIPELINES[request.param]
     spec = json.loads((smol / "tokenizer.json").read_bytes()) | changes
     folder = tmp_path_factory.mktemp(request.param)
     (folder / "tokenizer.json").write_text(json.dumps(spec))
     ours, theirs = Tokenizer(folder), tokenizers.Tokenizer.from_str(json.dumps(spec)).compile()
-    assert ours.uses_tiktoken == uses_tiktoken
+    assert uses_tiktoken(ours) == suits_tiktoken
     return ours, lambda text: theirs.encode(text, encode_special_tokens=True).ids
 
 
@@ -135,5 +135,5 @@ def test_without_tiktoken_the_ids_are_the_same(smol, real_sources, monkeypatch):
     expected = Tokenizer(smol).encode(real_sources[0])
     monkeypatch.setitem(sys.modules, "tiktoken", None)
     without = Tokenizer(smol)
-    assert not without.uses_tiktoken
+    assert not uses_tiktoken(without)
     assert without.encode(real_sources[0]) == expected

@@ -226,3 +226,7 @@ def tiny_tokenizer():
             "merges": merges,
         },
     }
+
+
+def uses_tiktoken(tokenizer):
+    return tokenizer._encode.__qualname__.startswith("tiktoken_encoder.")

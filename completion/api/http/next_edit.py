@@ -7,10 +7,9 @@ from litestar import post
 from msgspec import Meta, Struct
 
 from completion.api.access import caller_of
-from completion.api.assist_wire import Json, Position, Range
+from completion.api.assist_wire import Json, Position, Range, described
 from completion.api.http.assist import SentDocument
 from completion.api.http.replies import AnyRequest
-from completion.api.next_edit_wire import described
 from completion.base.background import in_thread, stop_if_cancelled
 from completion.base.text import well_formed, with_lf
 from completion.next_edit.history import History

@@ -11,7 +11,7 @@ from completion.engine.protocol import Sampling, Usage
 from completion.suggest.request import Delivery, SuggestRequest, Trigger
 from completion.workspace.workspace import Workspace
 
-_MOST_STOPS = 64
+_MAX_STOPS = 64
 _LONGEST_STOP = 1000
 Penalty = Annotated[float, Meta(ge=-2, le=2)]
 Factor = Annotated[float, Meta(ge=0, le=100)]
@@ -59,9 +59,9 @@ class Options(Struct, kw_only=True):
 
     def stops(self) -> tuple[str, ...]:
         stops = (self.stop,) if isinstance(self.stop, str) else tuple(self.stop or ())
-        if len(stops) > _MOST_STOPS or any(len(stop) > _LONGEST_STOP for stop in stops):
+        if len(stops) > _MAX_STOPS or any(len(stop) > _LONGEST_STOP for stop in stops):
             raise BadRequest(
-                f"Send at most {_MOST_STOPS} stop strings of {_LONGEST_STOP} characters."
+                f"Send at most {_MAX_STOPS} stop strings of {_LONGEST_STOP} characters."
             )
         return stops
 

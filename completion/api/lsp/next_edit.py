@@ -7,11 +7,10 @@ from typing import Any
 import msgspec
 from lsprotocol import types
 
-from completion.api.assist_wire import Json, Position
+from completion.api.assist_wire import Json, Position, described, line_ending_of, text_edit
 from completion.api.lsp.assist import DocumentId, parsed
 from completion.api.lsp.protocol import INLINE_EDIT_METHOD, NEXT_EDIT_METHOD, Server
-from completion.api.next_edit_wire import described, line_ending_of, text_edit
-from completion.next_edit.offer import Offer
+from completion.next_edit.offer import EditOffer
 from completion.next_edit.session import Outcome
 from completion.next_edit.tokens import line_end, line_start
 from completion.service.service import Service
@@ -58,7 +57,7 @@ class NextEdits:
             not isinstance(options, dict) or options.get("nextEditAction") is not False
         )
 
-    async def code_action(self, params: types.CodeActionParams) -> Offer | None:
+    async def code_action(self, params: types.CodeActionParams) -> EditOffer | None:
         uri = params.text_document.uri
         document = self._workspace.document(uri)
         if document is None or not self._is_code_action:
@@ -69,7 +68,7 @@ class NextEdits:
             uri, document.offset(params.range.end), asks_model=is_by_hand
         )
 
-    def as_action(self, offer: Offer, own_uri: str) -> tuple[str, Json, types.Command]:
+    def as_action(self, offer: EditOffer, own_uri: str) -> tuple[str, Json, types.Command]:
         """Its title, its edit, and the command that counts it."""
         place = f"line {offer.first_line + 1}"
         if offer.location != own_uri:
@@ -81,19 +80,19 @@ class NextEdits:
         command = types.Command("Accepted", _ACCEPTED, arguments=[offer.id])
         return f"Next edit ({place}): {change}", self._described(offer), command
 
-    async def _offer(self, params: NextEditParams, here_only: bool) -> Offer | None:
+    async def _offer(self, params: NextEditParams, here_only: bool) -> EditOffer | None:
         uri = params.text_document.uri
         document = self._workspace.document(uri)
         if document is None or params.text_document.version not in (None, document.version):
             return None
         return await self.session.offer(uri, document.offset(params.position), here_only)
 
-    def _described(self, offer: Offer) -> Json:
+    def _described(self, offer: EditOffer) -> Json:
         document = self._workspace.document(offer.location)
         about = {"id": offer.id, "textDocument": self._versioned(offer)}
         return about | described(offer, document, self._server.protocol.encoding())
 
-    def _as_inline_edit(self, offer: Offer) -> Json:
+    def _as_inline_edit(self, offer: EditOffer) -> Json:
         """In whole lines, as those clients disagree about columns."""
         start = line_start(offer.text, offer.start)
         end = min(line_end(offer.text, offer.end) + 1, len(offer.text))
@@ -107,7 +106,7 @@ class NextEdits:
             "command": command,
         }
 
-    def _versioned(self, offer: Offer) -> Json:
+    def _versioned(self, offer: EditOffer) -> Json:
         document = self._workspace.document(offer.location)
         return {"uri": offer.location, "version": document.version if document else None}
 

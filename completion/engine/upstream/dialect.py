@@ -25,7 +25,7 @@ class Chunk:
     counts: dict[str, int] = field(default_factory=dict)
 
 
-class Dialect:
+class ApiDialect:
     name = "OpenAI's API"
     # Whether it can be made to begin its answer with given text.
     heals = False

@@ -9,7 +9,7 @@ from dataclasses import replace
 from completion.base.text import well_formed
 from completion.engine.model import Generation
 from completion.engine.upstream.connection import Json
-from completion.engine.upstream.dialect import MALFORMED, Chunk, Dialect, positive
+from completion.engine.upstream.dialect import MALFORMED, ApiDialect, Chunk, positive
 
 # The text after the last place at which every family's tokenizer splits.
 _OPEN_END = re.compile(r"(?:(?: ?[^\w\s]+|[ _])?(?:[^\W\d_]+|\n\s*)?|[ \t]+)\Z")
@@ -18,7 +18,7 @@ _LONGEST_TAIL = 32
 _RIVALS = 20
 
 
-class LlamaServer(Dialect):
+class LlamaServer(ApiDialect):
     name = "llama-server"
     heals = True
 

@@ -21,14 +21,14 @@ from completion.engine.model import (
 from completion.engine.protocol import Usage
 from completion.engine.stop_strings import StopStrings
 from completion.engine.upstream.connection import Connection
-from completion.engine.upstream.dialect import Dialect
+from completion.engine.upstream.dialect import ApiDialect
 from completion.engine.upstream.llama_server import LlamaServer
 from completion.engine.upstream.masks import Masks
 from completion.engine.upstream.ollama import Ollama
 from completion.engine.upstream.vllm import Vllm
 from completion.models.tokenizers.tokenizer import spelt_out
 
-_BY_OWNER: dict[str, type[Dialect]] = {"llamacpp": LlamaServer, "vllm": Vllm}
+_BY_OWNER: dict[str, type[ApiDialect]] = {"llamacpp": LlamaServer, "vllm": Vllm}
 _QUOTE_CHARS = 16
 _MAY_BE_UNKNOWN = (
     "prompt_tokens",
@@ -60,7 +60,7 @@ class UpstreamModel(Model):
         self.state: State = "loading"
         self._changed = changed
         self._trouble = ""
-        self._dialect: Dialect | None = None
+        self._dialect: ApiDialect | None = None
         self._identifying = asyncio.Lock()
         self._is_for_chat: bool | None = None
 
@@ -100,7 +100,7 @@ class UpstreamModel(Model):
             return None if markers is None else VocabularySummary(markers, dialect.n_tokens)
         return None
 
-    async def _identified(self) -> Dialect:
+    async def _identified(self) -> ApiDialect:
         async with self._identifying:
             if self._dialect is None:
                 try:
@@ -117,7 +117,7 @@ class UpstreamModel(Model):
                 self._set_trouble("")
             return self._dialect
 
-    async def _find_dialect(self) -> Dialect:
+    async def _find_dialect(self) -> ApiDialect:
         connection = self._connection
         # Some servers list nothing and need no name.
         data = (await connection.ask("models")).get("data")
@@ -134,7 +134,7 @@ class UpstreamModel(Model):
         shown = await connection.ask(connection.beside_api("/api/show"), {"model": model})
         if "modelfile" in shown:
             return Ollama(connection, model, shown)
-        return Dialect(connection, model, listed)
+        return ApiDialect(connection, model, listed)
 
     async def _generate(self, generation: Generation) -> AsyncGenerator[Piece]:
         """The only way by which a user's text leaves for an upstream."""

@@ -10,11 +10,11 @@ from completion.base.errors import BadRequest
 from completion.base.text import well_formed
 from completion.engine.model import Generation
 from completion.engine.upstream.connection import Connection, Json
-from completion.engine.upstream.dialect import MALFORMED, Chunk, Dialect, positive
+from completion.engine.upstream.dialect import MALFORMED, ApiDialect, Chunk, positive
 from completion.models.tokenizers.tokenizer import spelt_out
 
 
-class Ollama(Dialect):
+class Ollama(ApiDialect):
     name = "Ollama"
 
     def __init__(self, connection: Connection, model: str, shown: Json) -> None:

@@ -5,12 +5,12 @@ import secrets
 
 from completion.engine.model import Generation
 from completion.engine.upstream.connection import Json
-from completion.engine.upstream.dialect import Dialect, positive
+from completion.engine.upstream.dialect import ApiDialect, positive
 
 _SALT_KEY = secrets.token_bytes(32)
 
 
-class Vllm(Dialect):
+class Vllm(ApiDialect):
     name = "vLLM"
 
     async def context_size(self) -> int | None:

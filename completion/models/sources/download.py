@@ -8,9 +8,8 @@ from typing import Any
 from filelock import FileLock
 
 from completion.base.background import Progress, no_progress
-from completion.base.home import explaining_disk_errors, home, write_whole
+from completion.base.home import NewerData, explaining_disk_errors, home, read_record, write_whole
 from completion.base.in_use import mark_in_use
-from completion.base.stored import NewerData, read_record
 from completion.models.files import WEIGHT_FILES, shard_names
 from completion.models.sources import hub
 

@@ -62,7 +62,6 @@ class Tokenizer:
         self._in_order = sorted(
             raw for token, raw in enumerate(self.token_bytes) if token not in self.marker_ids
         )
-        self.uses_tiktoken = fast is not None
         self._leading_space = " " if encoders.adds_leading_space(spec) else ""
         self._encode_cached = lru_cache(maxsize=64)(lambda text: tuple(self._encode(text)))
         self.end_ids = self._find_end_ids(folder)

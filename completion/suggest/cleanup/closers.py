@@ -12,20 +12,20 @@ _MOST_CUTS = 8
 _DISTINCTIVE_OVERLAP = 6
 
 
-class Edit(NamedTuple):
+class CloserRepair(NamedTuple):
     text: str
     replaces: int = 0
 
 
 def reconcile(
     around: Surroundings, balance: Balance, text: str, parses: Callable[[str], bool]
-) -> Edit:
+) -> CloserRepair:
     """The best-balanced way to apply `text`; among equals, the earliest on offer."""
     if around.rest.startswith(" ") and text.rpartition("\n")[2].strip():
         text = text.rstrip(" ")
     text = _without_last_comma(around, text)
     edits = _with_rest(around, text, parses) if around.rest.strip() else _without_rest(around, text)
-    best = Edit(text)
+    best = CloserRepair(text)
     fewest = None
     for edit in dict.fromkeys(edits):
         if edit.replaces and not around.site.can_replace:
@@ -47,30 +47,32 @@ def _without_last_comma(around: Surroundings, text: str) -> str:
     return text if around.in_text else text.rstrip()[:-1]
 
 
-def _with_rest(around: Surroundings, text: str, parses: Callable[[str], bool]) -> Iterator[Edit]:
+def _with_rest(
+    around: Surroundings, text: str, parses: Callable[[str], bool]
+) -> Iterator[CloserRepair]:
     rest = around.rest.rstrip()
     written = text.rstrip()
     if overlap := _copied_length(around, written, rest):
-        yield Edit(written[:-overlap])
+        yield CloserRepair(written[:-overlap])
     ends_alike = written[-1:] == rest[-1] and rest[-1] in ";:{" and not around.in_text
     # In `{ ▮ };`, a statement needs a semicolon of its own.
     if ends_alike and rest.lstrip().startswith("}") and not around.wrote_closer(text):
         ends_alike = not parses(text)
     closes_twice = around.wrote_closer(text) and around.wrote_closer(rest)
     if not ends_alike and (around.rest_is_code or not closes_twice):
-        yield Edit(text)
+        yield CloserRepair(text)
     if not around.rest_is_code:
         # Only characters that the suggestion types again may be replaced.
         for length in range(len(rest), 0, -1):
             if not rest[length - 1].isspace() and _is_subsequence(rest[:length], written):
                 yield _smallest_edit(written, rest[:length])
     if ends_alike:
-        yield Edit(written[:-1].rstrip(" "))
+        yield CloserRepair(written[:-1].rstrip(" "))
     if not is_word(start := rest.lstrip()[0]):
         cuts = [index for index, character in enumerate(written) if character == start]
         for cut in reversed(cuts[:_MOST_CUTS]):
-            yield Edit(written[:cut].removesuffix(rest[: rest.index(start)]))
-    yield Edit(text)
+            yield CloserRepair(written[:cut].removesuffix(rest[: rest.index(start)]))
+    yield CloserRepair(text)
 
 
 def _copied_length(around: Surroundings, written: str, rest: str) -> int:
@@ -86,8 +88,8 @@ def _copied_length(around: Surroundings, written: str, rest: str) -> int:
     return 0
 
 
-def _without_rest(around: Surroundings, text: str) -> Iterator[Edit]:
-    yield Edit(text)
+def _without_rest(around: Surroundings, text: str) -> Iterator[CloserRepair]:
+    yield CloserRepair(text)
     if not around.dialect.known and not around.next_line.lstrip().startswith((")", "]", "}")):
         return
     code = text.rstrip(";, ")
@@ -96,9 +98,9 @@ def _without_rest(around: Surroundings, text: str) -> Iterator[Edit]:
         if code[index] == " " or not text[:index].rpartition("\n")[2].strip():
             continue
         if around.next_line.lstrip().startswith(code[index]):
-            yield Edit(text[:index].rstrip())
+            yield CloserRepair(text[:index].rstrip())
         elif around.lex(text).strays:
-            yield Edit(text[:index] + text[index + 1 :])
+            yield CloserRepair(text[:index] + text[index + 1 :])
 
 
 def _is_subsequence(wanted: str, text: str) -> bool:
@@ -106,8 +108,8 @@ def _is_subsequence(wanted: str, text: str) -> bool:
     return all(character in remaining for character in wanted if not character.isspace())
 
 
-def _smallest_edit(text: str, replaced: str) -> Edit:
+def _smallest_edit(text: str, replaced: str) -> CloserRepair:
     while replaced and text.endswith(replaced[-1]):
         text = text[:-1]
         replaced = replaced[:-1]
-    return Edit(text, len(replaced))
+    return CloserRepair(text, len(replaced))

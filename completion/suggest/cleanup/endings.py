@@ -4,7 +4,7 @@ import re
 
 from completion.suggest.cleanup import copies, loops
 from completion.suggest.cleanup.balance import Balance
-from completion.suggest.cleanup.closers import Edit, reconcile
+from completion.suggest.cleanup.closers import CloserRepair, reconcile
 from completion.suggest.cleanup.duplicates import duplicate_row
 from completion.suggest.cleanup.lines import indent_of, is_word
 from completion.suggest.cleanup.surroundings import Surroundings
@@ -26,7 +26,7 @@ class Ending:
         """What has been streamed, and so must stay."""
         self._excerpt = Excerpt(around, balance)
 
-    def choose(self, text: str, cut_off: bool, stopped: bool) -> Edit:
+    def choose(self, text: str, cut_off: bool, stopped: bool) -> CloserRepair:
         """`cut_off`: the model had more to say. `stopped`: a rule ended it at a line's end."""
         lines = text.split("\n")
         if cut_off:
@@ -93,25 +93,27 @@ class Ending:
         self._rules.append("suffix-copy")
         return lines[:start]
 
-    def _edit(self, lines: list[str], stopped: bool, rules: list[str]) -> Edit:
+    def _edit(self, lines: list[str], stopped: bool, rules: list[str]) -> CloserRepair:
         """Joins `lines` to the rest of the cursor's line."""
         around = self._around
         text = "\n".join(lines)
         if stopped or not around.rest.strip():
             text = text.rstrip()
         if not text.strip():
-            return Edit("")
+            return CloserRepair("")
         edit = reconcile(around, self._balance, text, self._excerpt.parses)
-        if edit not in (Edit(text), Edit(text.rstrip(" "))):
+        if edit not in (CloserRepair(text), CloserRepair(text.rstrip(" "))):
             rules.append("suffix-copy" if around.rest_is_code else "closers")
         elif stopped and around.pushes_line:
-            return Edit(f"{text}\n{around.typed}")
+            return CloserRepair(f"{text}\n{around.typed}")
         elif stopped and around.rest_is_code and is_word(around.rest.lstrip()[0]):
             rules.append("rest-of-line")
-            return Edit("")
+            return CloserRepair("")
         return edit
 
-    def _longest_sound(self, whole: Edit, lines: list[str], interrupted: bool) -> Edit:
+    def _longest_sound(
+        self, whole: CloserRepair, lines: list[str], interrupted: bool
+    ) -> CloserRepair:
         """Falls back a line at a time until the suggestion no longer damages the document."""
         balance = self._balance
         parses = self._excerpt.parses
@@ -120,7 +122,7 @@ class Ending:
         if is_trusted or (not (interrupted and self._dangles(whole.text)) and parses(*whole)):
             return whole
 
-        def is_whole(edit: Edit) -> bool:
+        def is_whole(edit: CloserRepair) -> bool:
             dangles = (interrupted or edit != whole) and self._dangles(edit.text)
             return not dangles and balance.faults(*edit) <= allowed
 
@@ -133,10 +135,12 @@ class Ending:
         if whole not in edits:
             self._rules.append("incomplete")
         if not edits:
-            return Edit("")
+            return CloserRepair("")
         return self._first_that_parses(edits, whole, interrupted)
 
-    def _first_that_parses(self, edits: list[Edit], whole: Edit, interrupted: bool) -> Edit:
+    def _first_that_parses(
+        self, edits: list[CloserRepair], whole: CloserRepair, interrupted: bool
+    ) -> CloserRepair:
         """The longest edit, unless the grammar is sure that it is wrong. `whole` does not parse."""
         longest = edits[0]
         excerpt = self._excerpt
@@ -147,9 +151,9 @@ class Ending:
         if parsed == longest or (not parsed and not self._is_proved_broken(longest, interrupted)):
             return longest
         self._rules.append("syntax")
-        return parsed or Edit("")
+        return parsed or CloserRepair("")
 
-    def _is_proved_broken(self, edit: Edit, interrupted: bool) -> bool:
+    def _is_proved_broken(self, edit: CloserRepair, interrupted: bool) -> bool:
         """Given that the edit does not parse: whether that is surely its own fault."""
         around = self._around
         # A header alone is a fair suggestion, although it needs a body to parse.
@@ -187,15 +191,15 @@ class Ending:
             return False  # The balance knows whether these are closed.
         return around.is_header(lexer.code) or around.ends_with_operator(lexer.code)
 
-    def _after_streaming(self, text: str) -> Edit:
+    def _after_streaming(self, text: str) -> CloserRepair:
         """The rules would take back sent text, so at least finish the line that it is on."""
         if "loop" in self._rules:
-            return Edit(self._sent)
+            return CloserRepair(self._sent)
         end = text.find("\n", len(self._sent))
         line = text if end < 0 else text[:end]
         edit = self._edit(line.rstrip("\ufffd").split("\n"), True, [])
         is_safe = not self._swallows(edit.text) or self._swallows(self._sent)
-        return edit if is_safe and edit.text.startswith(self._sent) else Edit(self._sent)
+        return edit if is_safe and edit.text.startswith(self._sent) else CloserRepair(self._sent)
 
 
 def lacks_handler(lines: list[str], following: list[str]) -> bool:

@@ -11,7 +11,7 @@ CHAT_PATIENCE = 16
 PROMPT_PATIENCE = 3
 
 
-class Policy:
+class TurnOrder:
     def __init__(self) -> None:
         self._clock = count(1)
         # The latest round of requests to have begun, at each priority.

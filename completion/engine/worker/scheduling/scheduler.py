@@ -29,7 +29,7 @@ from completion.engine.worker.decoding.sampling import Array
 from completion.engine.worker.decoding.sequence import BadLogits, Sequence
 from completion.engine.worker.loaded_model import LoadedModel
 from completion.engine.worker.scheduling.interruption import Interrupted, Interrupter
-from completion.engine.worker.scheduling.policy import Policy
+from completion.engine.worker.scheduling.policy import TurnOrder
 
 Send = Callable[[int, Reply | Notice], None]
 # Work that others are waiting behind, or may interrupt, goes in smaller chunks.
@@ -47,7 +47,7 @@ class Scheduler:
         self._send = send
         self.models: dict[Role, LoadedModel] = {}
         self._sequences: list[Sequence] = []
-        self._policy = Policy()
+        self._policy = TurnOrder()
         self._turn_seconds = 0.0
         self.interrupter = Interrupter()
         self.n_model_calls = 0
