@@ -31,6 +31,16 @@ function M.ghost_text()
   return marks[1] and marks[1][4].virt_text[1][1] or ''
 end
 
+function M.whole_ghost_text()
+  local namespace = vim.api.nvim_create_namespace('nvim.lsp.inline_completion')
+  local mark = vim.api.nvim_buf_get_extmarks(0, namespace, 0, -1, { details = true })[1]
+  local lines = { M.ghost_text() }
+  for _, line in ipairs(mark and mark[4].virt_lines or {}) do
+    table.insert(lines, line[1][1])
+  end
+  return table.concat(lines, '\n')
+end
+
 function M.run(scenario)
   local thread = coroutine.create(scenario)
   local function step()

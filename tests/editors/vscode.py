@@ -1,52 +1,26 @@
 """VS Code, as code-server in Chromium."""
 
-import json
 import os
-import re
 import shlex
-import subprocess
-from contextlib import contextmanager, suppress
-from urllib.parse import urlencode, urlsplit
+from contextlib import contextmanager
 
-import psutil
 from playwright.sync_api import expect
 
+from bench.vscode import READ_GHOST_TEXT, WATCH_GHOST_TEXT, CodeServer
 from tests.editors.tools import program
 from tests.support.running import midline, wait_for
 
 PATIENCE_MS = 120_000
-SETTINGS = {
-    "workbench.startupEditor": "none",
-    "workbench.colorTheme": "Default Dark Modern",
-    "workbench.secondarySideBar.defaultVisibility": "hidden",
-    "workbench.enableExperiments": False,
-    "chat.disableAIFeatures": True,
-    "telemetry.telemetryLevel": "off",
-    "extensions.autoCheckUpdates": False,
-    "extensions.autoUpdate": False,
-    "files.autoSave": "off",
-    "git.enabled": False,
-    "editor.minimap.enabled": False,
-    "editor.quickSuggestions": {"other": "off"},
-    "security.workspace.trust.startupPrompt": "never",
-    "terminal.integrated.gpuAcceleration": "off",
-}
 expect.set_options(timeout=PATIENCE_MS)
-
-
-def _with_node(environment):
-    """code-server runs on whichever Node comes first, and needs its own."""
-    return environment | {
-        "PATH": f"{program('code-server').parent}{os.pathsep}{environment['PATH']}"
-    }
 
 
 def set_up(folder, *flags):
     """As users do, for an editor that keeps all its state in `folder`."""
-    words = shlex.join(map(str, _command(folder, folder / "extensions")))
+    editor = CodeServer(program("code-server"), folder, folder / "extensions")
+    words = shlex.join(editor.command)
     (launcher := folder / "code").write_text(f'#!/bin/sh\nexec {words} "$@"\n')
     launcher.chmod(0o755)
-    environment = _with_node(dict(os.environ)) | {"HOME": str(folder), "EXTENSIONS_GALLERY": "{}"}
+    environment = editor.environment(os.environ)
     done = midline("install", "vscode", "--editor", launcher, *flags, env=environment)
     assert done.returncode == 0, done.stderr
     return done.stdout
@@ -58,46 +32,20 @@ def install_extension(folder):
     return folder / "extensions"
 
 
-def _command(folder, extensions):
-    places = ["--user-data-dir", folder / "data", "--extensions-dir", extensions]
-    return [program("code-server"), "--config", folder / "config.yaml", *places]
-
-
 @contextmanager
 def running(browser, extensions, folder, source, environment, settings=(), trusted=True):
-    (folder / "data" / "User").mkdir(parents=True)
-    for scope, values in (("User", SETTINGS), ("Machine", dict(settings))):
-        (folder / "data" / scope).mkdir(exist_ok=True)
-        (folder / "data" / scope / "settings.json").write_text(json.dumps(values))
-    flags = "--bind-addr 127.0.0.1:0 --auth none --disable-telemetry --disable-update-check"
-    flags += " --disable-proxy" + " --disable-workspace-trust" * trusted
-    with (log := folder / "code-server.log").open("wb") as output:
-        process = subprocess.Popen(
-            [*_command(folder, extensions), *flags.split()],
-            env=_with_node(environment) | {"HOME": str(folder), "EXTENSIONS_GALLERY": "{}"},
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-        )
-    try:
-        host = wait_for(lambda: re.search(r"listening on http://([\d.:]+)", log.read_text()))[1]
-        with browser.new_context(viewport={"width": 1100, "height": 640}) as context:
-            context.set_default_timeout(PATIENCE_MS)
-            page = context.new_page()
-            payload = json.dumps(
-                [["openFile", f"vscode-remote://{host}{urlsplit(source.as_uri()).path}"]]
-            )
-            page.goto(f"http://{host}/?" + urlencode({"folder": source.parent, "payload": payload}))
-            try:
-                yield Window(page, source)
-            finally:
-                page.screenshot(path=folder / "last.png")
-    finally:
-        for each in psutil.Process(process.pid).children(recursive=True):
-            with suppress(psutil.NoSuchProcess):
-                each.kill()
-        process.kill()
-        process.wait()
+    editor = CodeServer(program("code-server"), folder, extensions)
+    with (
+        editor.running(source, environment, dict(settings), trusted) as url,
+        browser.new_context(viewport={"width": 1100, "height": 640}) as context,
+    ):
+        context.set_default_timeout(PATIENCE_MS)
+        page = context.new_page()
+        page.goto(url)
+        try:
+            yield Window(page, source)
+        finally:
+            page.screenshot(path=folder / "last.png")
 
 
 class Window:
@@ -106,6 +54,7 @@ class Window:
         self.status = page.locator('[id="midline.midline.status"]')
         self.lines = page.locator(".editor-instance .view-lines").first
         self.ghost = page.locator(".ghost-text-decoration, .ghost-text-decoration-preview")
+        self.list = page.locator(".suggest-widget.visible")
         self.toasts = page.locator(".notifications-toasts")
         self.chat = page.frame_locator("iframe.webview").frame_locator("#active-frame")
 
@@ -136,6 +85,17 @@ class Window:
 
     def ghost_text(self):
         return "".join(self.ghost.all_text_contents()).replace("\xa0", " ")
+
+    def whole_ghost_text(self):
+        """With the lines below the cursor's."""
+        return self.page.evaluate(READ_GHOST_TEXT)
+
+    def watch_ghost_text(self):
+        """A list that gets each state of the ghost text from now on."""
+        states = []
+        self.page.expose_function("onGhostText", lambda text: states.append(text))
+        self.page.evaluate(WATCH_GHOST_TEXT)
+        return states
 
     def wait_for_ghost(self, start):
         wait_for(lambda: self.ghost_text().startswith(start))

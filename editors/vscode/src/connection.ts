@@ -19,8 +19,8 @@ import { serverOptions } from "./transport";
 
 const RETRY_MS = 3000;
 const DOCUMENTS = ["file", "untitled", "vscode-notebook-cell"].map((scheme) => ({ scheme }));
-// An older VS Code may take the trigger in growth.ts for a request by hand.
-const CAN_ASK_AGAIN = vscode.version.localeCompare("1.114", "en", { numeric: true }) >= 0;
+// An older VS Code may take the trigger in ghostText.ts for a request by hand.
+export const CAN_ASK_AGAIN = vscode.version.localeCompare("1.114", "en", { numeric: true }) >= 0;
 const LOST: number[] = [
   ErrorCodes.PendingResponseRejected,
   ErrorCodes.ConnectionInactive,
@@ -79,10 +79,6 @@ export class Connection {
       this.retryAt = Infinity;
       void this.inTurn(() => this.start());
     }
-  }
-
-  suggester(document: vscode.TextDocument): vscode.InlineCompletionItemProvider | undefined {
-    return this.client?.getFeature("textDocument/inlineCompletion")?.getProvider(document);
   }
 
   /** Dropped if there is no server. */

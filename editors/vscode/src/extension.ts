@@ -5,10 +5,10 @@ import { Connection, isServed } from "./connection";
 import { followCursor } from "./cursor";
 import { runDoctor } from "./doctor";
 import { Edits, PROPOSAL_SCHEME } from "./edit";
-import { Growth } from "./growth";
+import { GhostText } from "./ghostText";
 import { NextEdits } from "./nextEdit";
 import { type EditParams, messageOf } from "./protocol";
-import { setToken, suggestsIn, toggleLanguage } from "./settings";
+import { setToken, toggleLanguage } from "./settings";
 import { showStatus } from "./status";
 import { sayWhyEmpty } from "./why";
 
@@ -18,16 +18,14 @@ export function activate(context: vscode.ExtensionContext): void {
   const { secrets, subscriptions, extension, extensionUri, workspaceState } = context;
   connection = new Connection(secrets, {
     provideInlineCompletionItems: (document, position, context, token, next) =>
-      suggestsIn(document)
-        ? growth.watch(document, position, next(document, position, context, token))
-        : [],
+      ghostText.provide(document, position, context, token, next),
     // The server's code actions go to the chat view and the diff, not to its plain fallbacks.
     executeCommand: (command, args, next) =>
       command === "midline.accepted"
         ? Promise.resolve(next(command, args)).catch(() => undefined)
         : explained(() => act(command, args[0] as EditParams)),
   });
-  const growth: Growth = new Growth(connection, extension.id);
+  const ghostText: GhostText = new GhostText(connection, extension.id);
   const chat = new ChatView(connection, extensionUri, workspaceState);
   const edits = new Edits(connection);
   const nextEdits = new NextEdits(connection);
@@ -47,6 +45,7 @@ export function activate(context: vscode.ExtensionContext): void {
     edit: () => edits.ask(),
     acceptEdit: () => edits.settle(true),
     discardEdit: () => edits.settle(false),
+    dismissSuggestion: () => ghostText.dismiss(),
     takeNextEdit: () => nextEdits.take(),
     dismissNextEdit: () => nextEdits.dismiss(),
     toggleLanguage,
@@ -73,7 +72,7 @@ export function activate(context: vscode.ExtensionContext): void {
       ({ document }) => isServed(document) && connection.revive(),
     ),
     ...followCursor(connection),
-    growth,
+    ghostText,
     nextEdits,
     vscode.workspace.onDidGrantWorkspaceTrust(() => connection.restart()),
     secrets.onDidChange(() => connection.restart()),

@@ -34,6 +34,7 @@ function M.accept_line()
 end
 
 function M.dismiss()
+  require('midline.asking').dismiss()
   return vim.lsp.inline_completion.get({ on_accept = function() end }) or require('midline.next_edit').dismiss()
 end
 

@@ -101,7 +101,7 @@ function M.setup(options)
     client.attach(event.buf)
   end)
   on({ 'LspAttach', 'CursorMoved', 'BufEnter' }, client.tell_cursor)
-  on('CursorMovedI', require('midline.asking').after_key)
+  on({ 'CursorMovedI', 'TextChangedP' }, require('midline.asking').after_key)
   if M.options.next_edit then
     require('midline.next_edit').setup(group)
   end
