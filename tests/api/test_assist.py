@@ -91,6 +91,7 @@ def test_secrets_never_reach_a_prompt(scripted, editor):
     assert "hunter2" not in str(scripted.upstream.requests)
 
 
+@pytest.mark.slow
 def test_too_much_is_trimmed_visibly_to_fit_the_real_model(real):
     turns = [
         {"role": role, "content": f"Turn {number} is about nothing much at all."}

@@ -11,6 +11,8 @@ import pytest
 from tests.support.lsp import over_stdio, position
 from tests.support.running import midline, need, wait_for
 
+pytestmark = pytest.mark.slow
+
 HEAD = "def fibonacci(n):\n    if n < 2:\n        return n\n"
 
 

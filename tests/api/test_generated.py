@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from tests.support.lsp import INLINE, over_socket, place, position
 from tests.support.running import serving
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def server(tiny_fim):

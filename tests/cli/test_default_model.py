@@ -12,6 +12,8 @@ from tests.support.qwen import N_ROWS, qwen_tokenizer, write_qwen
 from tests.support.running import serving
 from tests.support.servers import fake_hub
 
+pytestmark = pytest.mark.slow
+
 BASE, INSTRUCT = "Qwen/Qwen2.5-Coder-0.5B", "Qwen/Qwen2.5-Coder-0.5B-Instruct"
 IDS = {
     "<|endoftext|>": 151643,

@@ -12,6 +12,8 @@ from completion.suggest.request import Suggestion
 from tests.support.running import midline, service_for
 from tests.support.servers import fake_upstream
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_humaneval_file_is_scored(tmp_path):
     answers = ["    return a + b\n", "    return a - b\n"]

@@ -4,11 +4,15 @@ import os
 import shutil
 import time
 
+import pytest
+
 from completion.upkeep import pruning
 from tests.indexers.project import write
 from tests.support.gguf_layouts import write_gguf
 from tests.support.running import midline, serving
 from tests.support.servers import fake_hub
+
+pytestmark = pytest.mark.slow
 
 
 def kinds():

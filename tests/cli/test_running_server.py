@@ -9,11 +9,14 @@ import subprocess
 from contextlib import closing
 
 import psutil
+import pytest
 
 from completion.base import log_file
 from tests.indexers.project import write
 from tests.support.lsp import bridge, over_socket
 from tests.support.running import MIDLINE, is_gone, midline, serving, wait_for
+
+pytestmark = pytest.mark.slow
 
 
 def status():

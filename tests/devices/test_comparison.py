@@ -18,6 +18,8 @@ from tests.support.checkpoints import CONFIGS
 from tests.support.running import midline, service_for
 from tests.support.servers import fake_hub
 
+pytestmark = pytest.mark.slow
+
 QUICK, FAIR, SLOW = Timing(10, 20, 900), Timing(30, 50, 300), Timing(90, 150, 80)
 LARGE, SMALL = "Qwen/Qwen2.5-Coder-1.5B", "Qwen/Qwen2.5-Coder-0.5B"
 

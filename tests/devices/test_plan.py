@@ -9,6 +9,8 @@ from tests.support.checkpoints import CONFIGS
 from tests.support.running import midline, need
 from tests.support.servers import fake_hub
 
+pytestmark = pytest.mark.slow
+
 REPORTED_VRAM = 4_153_960_755
 
 

@@ -18,6 +18,8 @@ from tests.support.checkpoints import CONFIGS
 from tests.support.drivers import hip_stand_in
 from tests.support.running import midline
 
+pytestmark = pytest.mark.slow
+
 # From `mgx_supported_ops` and `IsTypeSupported` in ONNX Runtime's migraphx_execution_provider.cc,
 # less the fused attention and norms, which MIGraphX accepts but gets wrong.
 _OPERATORS = """Add Cast Concat Div Equal Erf Exp Expand Gather Gemm Greater Identity Less MatMul

@@ -16,6 +16,8 @@ from tests.support.lsp import bridge
 from tests.support.running import is_gone, serving, wait_for
 from tests.support.servers import fake_upstream
 
+pytestmark = pytest.mark.slow
+
 URI = "file:///project/a.py"
 
 

@@ -2,10 +2,14 @@
 
 import shutil
 
+import pytest
+
 from tests.indexers.project import write
 from tests.support.lsp import bridge
 from tests.support.running import midline, serving, wait_for
 from tests.support.servers import fake_upstream
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_huge_file_costs_only_its_own_suggestions(home):

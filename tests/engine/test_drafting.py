@@ -30,6 +30,7 @@ def test_right_wrong_and_half_right_drafts_give_the_same_tokens(scheduler, sampl
     assert n_passes[True] < 0.8 * n_passes[False]
 
 
+@pytest.mark.slow
 async def test_the_real_models_greedy_text_is_the_same_in_fewer_passes(smol, real_sources):
     code = real_sources[3][2000:2500]
     texts, n_passes = [], []

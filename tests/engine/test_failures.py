@@ -32,6 +32,8 @@ from tests.support.running import (
 )
 from tests.support.servers import fake_hub
 
+pytestmark = pytest.mark.slow
+
 FAST, SAFE = Variant(8, int8_compute=True), Variant(8)
 
 

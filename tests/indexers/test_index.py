@@ -106,6 +106,7 @@ def test_any_sequence_of_updates_equals_a_fresh_index(project):
 
 
 @pytest.mark.parametrize("inotify", sorted({False, system.HAS_INOTIFY}))
+@pytest.mark.slow
 def test_the_watcher_follows_saves_renames_deletions_and_branches(project, monkeypatch, inotify):
     def expect(*definitions):
         project.wait_until(lambda: stored(project) == list(definitions))

@@ -83,6 +83,7 @@ def test_shards_give_the_same_model(tmp_path):
     np.testing.assert_allclose(logits, RECORDED["qwen2"], atol=2e-4)
 
 
+@pytest.mark.slow
 def test_int8_is_within_a_hundredth_of_a_nat_of_fp32_on_code(smol, real_sources):
     tokenizer = Tokenizer(smol)
     texts = [tokenizer.encode(source[len(source) // 2 :])[:192] for source in real_sources[:3]]
@@ -134,6 +135,7 @@ def test_a_graph_is_built_once_and_again_when_the_weights_change(tmp_path, home)
     assert graph() != first
 
 
+@pytest.mark.slow
 def test_conversion_holds_far_less_than_the_model(tmp_path, home):
     shape = {"hidden_size": 1024, "intermediate_size": 2048, "num_attention_heads": 16}
     write_checkpoint(tmp_path, CONFIGS["llama"] | shape | {"num_hidden_layers": 12})

@@ -10,6 +10,8 @@ from tests.support.lsp import over_socket, position
 from tests.support.running import midline, serving, wait_for
 from tests.support.servers import fake_upstream
 
+pytestmark = pytest.mark.slow
+
 TEXT = "def price():\r\n    total = 1\r\n    return '😀', total\r\n"
 NO_MODELS = "--model", "none", "--chat-model", "none"
 

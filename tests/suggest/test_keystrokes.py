@@ -11,6 +11,8 @@ from completion.workspace.workspace import Workspace
 from tests.support.running import eventually, service_for
 from tests.support.servers import fake_upstream
 
+pytestmark = pytest.mark.slow
+
 BUDGETS = {"prefix_tokens": 768, "suffix_tokens": 256, "max_tokens": 2}
 
 

@@ -13,6 +13,8 @@ from tests.support.lsp import bridge, over_socket
 from tests.support.running import bearer, midline, serving, wait_for
 from tests.support.servers import HANG
 
+pytestmark = pytest.mark.slow
+
 URI = "file:///work/shop/main.py"
 
 

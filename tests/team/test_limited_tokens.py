@@ -10,6 +10,8 @@ from tests.indexers.project import write
 from tests.support.lsp import over_socket, position
 from tests.support.running import midline, wait_for
 
+pytestmark = pytest.mark.slow
+
 CODE = "from rates import tariff\nprice = tariff("
 JS_CODE = "import { tariff } from 'rates';\nconst price = tariff("
 GO_CODE = 'package shop\nimport "x.io/rates"\nvar price = rates.Tariff('

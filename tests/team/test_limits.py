@@ -15,6 +15,8 @@ from tests.support.lsp import INLINE, over_socket, place
 from tests.support.running import bearer, wait_for
 from tests.support.servers import HANG
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def server(scripted_with):

@@ -15,6 +15,8 @@ from tests.indexers.project import write
 from tests.support.lsp import bridge
 from tests.support.running import bearer, installed, need
 
+pytestmark = pytest.mark.slow
+
 NOBODY = 65534
 CODE = "from rates import tariff\nprice = tariff("
 # It prints its port, and then the messages of each client that has left.

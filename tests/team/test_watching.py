@@ -8,10 +8,13 @@ from itertools import count
 from pathlib import Path
 
 import httpx2
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.lsp import over_socket
 from tests.support.running import bearer, wait_for
+
+pytestmark = pytest.mark.slow
 
 PRIVATE = "zebra_crossing"
 
