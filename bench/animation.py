@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from PIL import Image
-from playwright.async_api import Page
+from playwright.async_api import Page, expect
 
 from bench.served import move_to_own_home, served
 from bench.vscode import READ_GHOST_TEXT, window_with_midline
@@ -39,7 +39,6 @@ def total_price(parcels: list[Parcel]) -> float:
 _TYPED = "def total_weight(parcels: list[Parcel]) -> float:"
 _KEY_MS = 120
 _STEP_MS = 40
-_SIZE = 1040, 480
 # The block counts as whole once it has not grown for this long.
 _STILL_SECONDS = 2.5
 _PATIENCE_SECONDS = 30
@@ -100,11 +99,12 @@ async def main() -> None:
         (project / "parcels.py").write_text(_PARCELS)
         (project / "orders.py").write_text(_ORDERS)
         async with window_with_midline(project.parent, project / "orders.py") as page:
-            await page.set_viewport_size({"width": _SIZE[0], "height": _SIZE[1]})
             await server.indexed(1)
             await page.locator(".editor-instance .view-lines").first.click()
             await page.keyboard.press("Control+End")
             await page.mouse.move(0, 0)
+            # A note about the model would cover the code until it goes by itself.
+            await expect(page.locator(".notification-toast")).to_have_count(0, timeout=60_000)
             await asyncio.sleep(3)
             block = await record(page, options.output)
     print(f"Wrote {options.output}. One Tab took these {len(block)} characters:\n    {block}")

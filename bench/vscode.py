@@ -142,7 +142,7 @@ async def window_with_midline(
             browser = await playwright.chromium.launch(
                 executable_path=chromium, args=CHROMIUM_FLAGS
             )
-            page = await browser.new_page(viewport={"width": 1400, "height": 900})
+            page = await browser.new_page(viewport={"width": 1040, "height": 540})
             await page.goto(url)
             status = page.locator('[id="midline.midline.status"]')
             await expect(status).to_have_text(re.compile(r"Midline: CPU\s*$"), timeout=180_000)

@@ -22,6 +22,7 @@ from bench.vscode import WATCH_GHOST_TEXT, window_with_midline
 from completion.base.home import home
 from completion.models.sources.source import named_source
 
+_SETTLING_SECONDS = 10
 _HELPER = {
     "name": "helper",
     "publisher": "bench",
@@ -47,6 +48,7 @@ class VsCodeEditor(Editor):
 
     async def jump(self, file: Path, prefix: str, suffix: str) -> None:
         self._file = file
+        self._prefix = prefix
         await self._page.keyboard.press("Escape")
         await self._arrange(prefix, suffix, is_key=False)
 
@@ -67,13 +69,15 @@ class VsCodeEditor(Editor):
         else:
             # A part of the ghost text. VS Code's words are not the script's.
             await keyboard.insert_text(typed)
-        self.n_corrected += await self._arrange(prefix, suffix, is_key=True)
+        self._prefix = prefix
+        # Checking takes CPU from the model, and a letter cannot go wrong.
+        if not (len(typed) == 1 and typed.isalnum()):
+            self.n_corrected += await self._arrange(prefix, suffix, is_key=True)
 
     async def answered(self) -> None:
         raise NotImplementedError("VS Code does not show whether an answer is whole.")
 
     async def _arrange(self, prefix: str, suffix: str, is_key: bool) -> bool:
-        self._prefix = prefix
         body = {"file": str(self._file), "prefix": prefix, "suffix": suffix, "isKey": is_key}
         return bool((await self._helper.post("/", json=body)).json())
 
@@ -103,6 +107,8 @@ async def vscode_editor(roots: list[Path], folder: Path) -> AsyncIterator[VsCode
 
 async def type_script(script: Script, server: Served, editor: Editor, seed: int) -> Result:
     await server.indexed(len(script.roots))
+    # An editor that has just opened is still busy.
+    await asyncio.sleep(_SETTLING_SECONDS)
     result = Result()
     typist = Typist(editor, waits=False, seed=seed)
     before = server.cpu_seconds()

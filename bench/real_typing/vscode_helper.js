@@ -30,6 +30,8 @@ async function arrange({ file, prefix, suffix }) {
   const cursor = document.positionAt(prefix.length);
   editor.selection = new vscode.Selection(cursor, cursor);
   editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+  // The next key must not overtake the cursor.
+  await vscode.commands.executeCommand("noop");
   return true;
 }
 

@@ -26,6 +26,8 @@ interface Place {
   requests: vscode.CancellationTokenSource;
   /** Whether the user came here by typing along the last suggestion. */
   isAlong?: boolean;
+  /** The server's first answer. */
+  fetching?: Promise<void>;
 }
 
 export class GhostText implements vscode.Disposable {
@@ -45,7 +47,7 @@ export class GhostText implements vscode.Disposable {
   ) {
     this.listeners = [
       connection.onGrowth((grown) => this.grew(grown)),
-      vscode.window.onDidChangeTextEditorSelection(({ textEditor }) => this.moved(textEditor)),
+      vscode.window.onDidChangeTextEditorSelection((event) => this.moved(event)),
       vscode.window.onDidChangeActiveTextEditor(() => this.forget()),
       vscode.workspace.onDidChangeTextDocument((change) => {
         if (this.offer?.isOutdatedBy(change)) {
@@ -71,13 +73,18 @@ export class GhostText implements vscode.Disposable {
       this.offer = items[0] && new Offer(document, position, items[0]);
       return items;
     }
-    const place = this.enter({ document, version: document.version, position, context, ask });
-    place.isAlong = this.restAt(place) !== undefined;
-    const fetching = this.fetch(place);
+    const early = this.place;
+    const isAsked =
+      early?.document === document &&
+      early.version === document.version &&
+      early.position.isEqual(position) &&
+      this.given === undefined &&
+      !(context.selectedCompletionInfo ?? early.context.selectedCompletionInfo);
+    const place = isAsked ? early : this.askAt({ document, position, context, ask });
     if (!CAN_ASK_AGAIN) {
-      await fetching;
+      await place.fetching;
     } else if (!place.isAlong) {
-      await Promise.race([fetching, sleep(PATIENCE_MS)]);
+      await Promise.race([place.fetching, sleep(PATIENCE_MS)]);
     }
     const items = this.give(place);
     // After an accepted word or an undo, VS Code keeps the old text and files a longer one behind it.
@@ -100,10 +107,14 @@ export class GhostText implements vscode.Disposable {
     this.registration?.dispose();
   }
 
-  private enter(place: Omit<Place, "requests">): Place {
+  private askAt(where: Pick<Place, "document" | "position" | "context" | "ask">): Place {
     this.place?.requests.cancel();
     this.given = undefined;
-    return (this.place = { ...place, requests: new vscode.CancellationTokenSource() });
+    const requests = new vscode.CancellationTokenSource();
+    const place: Place = (this.place = { ...where, version: where.document.version, requests });
+    place.isAlong = this.restAt(place) !== undefined;
+    place.fetching = this.fetch(place);
+    return place;
   }
 
   private forget(): void {
@@ -167,9 +178,19 @@ export class GhostText implements vscode.Disposable {
     }
   }
 
-  private moved({ document, selection }: vscode.TextEditor): void {
+  private moved({ textEditor, kind }: vscode.TextEditorSelectionChangeEvent): void {
+    const { document, selection } = textEditor;
     const { place } = this;
-    if (document !== place?.document || !this.isCurrent(place)) {
+    if (document !== place?.document) {
+      return;
+    }
+    if (!this.isCurrent(place)) {
+      // VS Code asks 50 ms after a key. The model can start now, if VS Code asked at the last one.
+      const isKey = kind === vscode.TextEditorSelectionChangeKind.Keyboard && selection.isEmpty;
+      const wasAsked = this.given !== undefined && !place.context.selectedCompletionInfo;
+      if (isKey && wasAsked && suggestsIn(document)) {
+        this.askAt({ ...place, position: selection.active });
+      }
       return;
     }
     if (selection.isEmpty && selection.active.isEqual(place.position)) {
@@ -178,7 +199,7 @@ export class GhostText implements vscode.Disposable {
     // At a closer, the key that accepts a word steps over it, and VS Code drops the rest.
     const isStep = selection.isEmpty && selection.active.isAfter(place.position);
     if (isStep && this.offer?.restAt(document, selection.active)) {
-      const next = this.enter({ ...place, position: selection.active });
+      const next = this.askAt({ ...place, position: selection.active });
       this.given = "";
       this.showSoon(next);
     } else {
