@@ -15,10 +15,12 @@ from bench.real_typing.llama_vim import LlamaVim
 from bench.real_typing.lsp_editor import lsp_editor
 from bench.real_typing.report import Result, print_report
 from bench.real_typing.script import HELD_OUT, TUNING, Script, make_script
+from bench.real_typing.tab_typist import TabTypist
 from bench.real_typing.typist import Editor, Typist
 from bench.served import Served, move_to_own_home, served, timed_llama_server
 from bench.to_gguf import as_gguf
 from completion.base import system
+from completion.base.home import home
 from completion.devices.host import default_threads
 from completion.models.sources.source import named_source
 
@@ -37,8 +39,7 @@ ARMS = {
     "midline": Arm("Midline", grows=True),
     "plain": Arm("Midline, any LSP client"),
     "waiting": Arm("Midline, typist waits", waits=True),
-    "baseline": Arm("Baseline", is_baseline=True),
-    "baseline-waiting": Arm("Baseline, typist waits", waits=True, is_baseline=True),
+    "baseline": Arm("Baseline", grows=True, is_baseline=True),
     "llama": Arm("llama-server", plugin=(256, True)),
     "llama-short": Arm("llama-server, 16 lines, no ring", plugin=(16, False)),
 }
@@ -47,7 +48,13 @@ ARMS = {
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m bench.real_typing", description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M")
-    parser.add_argument("--arms", nargs="+", choices=ARMS, default=["midline", "waiting", "llama"])
+    parser.add_argument("--arms", nargs="+", choices=ARMS, default=["midline", "llama"])
+    parser.add_argument(
+        "--typist",
+        choices=["tab", "words"],
+        default="tab",
+        help="tab writes bodies and lines, and only presses Tab; words also takes single words",
+    )
     parser.add_argument("--baseline", help="the Python of another installation of Midline")
     parser.add_argument("--visits", type=int, default=16)
     parser.add_argument("--seed", type=int, default=0)
@@ -75,6 +82,8 @@ async def editor_for(
             yield server, plugin
             return
         python = baseline if arm.is_baseline else sys.executable
+        # No arm may gain from what another's server has learnt.
+        (home() / "outcomes.json").unlink(missing_ok=True)
         server = stack.enter_context(served(["--model", model], python))
         editor = await stack.enter_async_context(lsp_editor(server.url, script.roots, arm.grows))
         await server.indexed(len(script.roots))
@@ -86,7 +95,8 @@ async def run(arm: Arm, model: Path, script: Script, options: argparse.Namespace
     async with editor_for(arm, model, script, options.baseline) as (server, editor):
         if not arm.plugin:
             result.full_prefill = _full_prefill(server, script)
-        typist = Typist(editor, arm.waits, options.seed)
+        kind = TabTypist if options.typist == "tab" else Typist
+        typist = kind(editor, arm.waits, options.seed)
         before = server.cpu_seconds()
         for number in range(len(script.visits)):
             result.tallies.append(await typist.visit(script, number))
@@ -111,7 +121,9 @@ async def main() -> None:
     model = named_source(options.model).with_weights()
     with TemporaryDirectory() as folder:
         corpora = TUNING if options.tuning else HELD_OUT
-        script = make_script(corpora, options.visits, options.seed, Path(folder))
+        script = make_script(
+            corpora, options.visits, options.seed, Path(folder), with_bodies=options.typist == "tab"
+        )
         move_to_own_home()
         results = {
             ARMS[name].title: await run(ARMS[name], model, script, options) for name in options.arms

@@ -22,19 +22,23 @@ class Result:
 
 def print_report(results: dict[str, Result]) -> None:
     print(
-        "| Set-up | Keys saved | Wrong per 100 keys | Wrong per 100 characters | Ghost text"
+        "| Set-up | Keys saved | Wrong per 100 keys | Wrong characters per one saved"
+        " | Seconds per 100 characters | Ghost text"
         " at a key | Time to it, p50 | First after a jump | Going back | Full prefill | Retracted"
-        " | CPU seconds |\n" + "| --- " * 11 + "|"
+        " | CPU seconds |\n" + "| --- " * 12 + "|"
     )
     for name, result in results.items():
         tallies = result.tallies
         n_keys = sum(each.n_keys for each in tallies)
         n_wrong = sum(each.n_wrong for each in tallies)
+        n_characters = sum(each.n_characters for each in tallies)
+        n_saved = max(1, n_characters - n_keys)
         cells = [
             name,
             _with_interval(100 * _saved(tallies), ".0f", "%"),
             f"{100 * n_wrong / n_keys:.0f}",
-            f"{100 * n_wrong / sum(each.n_characters for each in tallies):.1f}",
+            f"{sum(each.n_wrong_characters for each in tallies) / n_saved:.2f}",
+            f"{100 * sum(each.seconds for each in tallies) / n_characters:.1f}",
             f"{sum(each.n_with_ghost for each in tallies) / n_keys:.0%}",
             _median([wait for each in tallies for wait in each.waits]),
             _median([each.first_ghost for each in tallies if not each.is_return]),
@@ -48,7 +52,8 @@ def print_report(results: dict[str, Result]) -> None:
     for name, other in others:
         ratios = _saved(own.tallies) / np.maximum(_saved(other.tallies), 1e-9)
         shown = _with_interval(ratios, ".2f", "×") if ratios[0] < 1e6 else "it saved none"
-        print(f"Keys saved, {first} against {name}: {shown}")
+        typed = _with_interval((1 - _saved(own.tallies)) / (1 - _saved(other.tallies)), ".2f", "×")
+        print(f"{first} against {name}: keys saved {shown}, keys typed {typed}")
 
 
 def _saved(tallies: Sequence[Tally]) -> NDArray[np.float64]:

@@ -7,6 +7,7 @@ import tokenize
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bench.blocks import bodies_in
 from bench.context.corpora import RECENT_HELD_OUT, RECENT_TUNING, Corpus, fetch
 
 _LANGUAGES = ("python", "typescript")
@@ -19,6 +20,7 @@ _SAME_FILE_CHANCE = 0.35
 _PLACES_REMEMBERED = 8
 _LEAST_LINES = 120
 _LINES_APART = 20
+_BODY_LINES = range(2, 9)
 
 
 @dataclass(eq=False)
@@ -67,8 +69,13 @@ class Script:
         return [(row, line) for row, line in enumerate(self.whole[file]) if row not in cut]
 
 
-def make_script(corpora: tuple[Corpus, ...], n_visits: int, seed: int, folder: Path) -> Script:
-    """It works on copies of the packages, in `folder`."""
+def make_script(
+    corpora: tuple[Corpus, ...], n_visits: int, seed: int, folder: Path, with_bodies: bool = False
+) -> Script:
+    """It works on copies of the packages, in `folder`.
+
+    With bodies, visits take turns: some lines, a function's body, and another block's.
+    """
     chance = random.Random(seed)
     script = Script(
         [shutil.copytree(fetch(each), folder.resolve() / each.name) for each in corpora]
@@ -79,6 +86,13 @@ def make_script(corpora: tuple[Corpus, ...], n_visits: int, seed: int, folder: P
     ]
     places: list[Place] = []
     while len(script.visits) < n_visits:
+        if with_bodies and (turn := len(script.visits) % 3):
+            file = chance.choice(chance.choice(sources))
+            if rows := _free_body(file, places, chance, is_function=turn == 1):
+                places.append(Place(file, rows.start))
+                lines = script.whole.setdefault(file, _read(file).split("\n"))
+                script.visits.append(Visit(file, rows.start, lines[rows.start : rows.stop], False))
+            continue
         last = script.visits[-1] if script.visits else None
         earlier = [each for each in places[-_PLACES_REMEMBERED:-1] if each.n_lines == LINES_A_VISIT]
         if earlier and chance.random() < _BACK_CHANCE:
@@ -112,6 +126,24 @@ def _free_row(file: Path, places: list[Place], chance: random.Random) -> int | N
         and all(abs(row - other) > _LINES_APART for other in taken)
     ]
     return chance.choice(rows) if rows and len(lines) >= _LEAST_LINES else None
+
+
+def _free_body(
+    file: Path, places: list[Place], chance: random.Random, is_function: bool
+) -> range | None:
+    """The rows of a body that has only code, away from the other places."""
+    text = _read(file)
+    lines = text.split("\n")
+    taken = [each.row for each in places if each.file == file]
+    found = [
+        body.rows
+        for body in bodies_in(file.name, text)
+        if body.is_function == is_function
+        and len(body.rows) in _BODY_LINES
+        and all(_is_typable(lines[row]) or not lines[row] for row in body.rows)
+        and all(abs(body.rows.start - other) > _LINES_APART for other in taken)
+    ]
+    return chance.choice(found) if found else None
 
 
 def _is_typable(line: str) -> bool:

@@ -1,16 +1,14 @@
 """One request's suggestion while it is being made. What has been shown is only ever added to."""
 
 import asyncio
-import math
 from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
 from dataclasses import replace
 
 from completion.base.text import with_lf
-from completion.engine.model import Piece
-from completion.engine.protocol import Usage
 from completion.suggest.prompts.prompt import Prompt
 from completion.suggest.request import Delivery, Suggestion, SuggestRequest, new_id
+from completion.suggest.showing.policy import Policy
 from completion.suggest.showing.reading import Reading
 from completion.suggest.text.ahead import TextAhead
 
@@ -23,13 +21,15 @@ class Offer:
         prompt: Prompt,
         request: SuggestRequest,
         text: TextAhead,
-        new_reading: Callable[[], Reading],
+        policy: Policy,
+        new_reading: Callable[[Policy], Reading],
         shown: Suggestion,
     ) -> None:
         """`shown` is what is left of the ghost text that the user has typed along."""
         self.request = request
         self._prompt = prompt
         self._text = text
+        self._policy = policy
         self._new_reading = new_reading
         self._shown = shown
         self._id = shown.id or new_id(request.location, request.language)
@@ -59,11 +59,11 @@ class Offer:
                 while self._is_listening:
                     await self._next_change()
 
-    async def wait_for_words(self, deadline: float, pause: float, use_precedent: bool) -> None:
+    async def wait_for_words(self, deadline: float, pause: float) -> None:
         """Returns at the deadline if there is text by then, and otherwise as soon as there is."""
         self._pause_timer = asyncio.get_running_loop().call_later(pause, self._on_pause)
         await self.wait_for_end(deadline)
-        if use_precedent and self._is_listening:
+        if self._is_listening and self._policy.uses_precedents and not self.request.stop:
             self._try_precedent()
         while not self._best().text and self._may_grow():
             await self._next_change()
@@ -88,7 +88,7 @@ class Offer:
             self._growth.cancel()
 
     def _follow(self) -> None:
-        self._reading = self._new_reading()
+        self._reading = self._new_reading(self._policy)
         self._showing = with_lf(self._shown.text)
         self._continuation = self._text.continuation(self._prompt, self.request, self._shown)
         self._is_listening = True
@@ -153,8 +153,8 @@ class Offer:
 
     def _try_precedent(self) -> None:
         """Shows a precedent with more words than the model so far. The model goes on from it."""
-        reading = self._new_reading()
-        for word in [*self._text.precedent(self.request), Piece(" ", Usage(), -math.inf)]:
+        reading = self._new_reading(self._policy.for_precedents())
+        for word in self._text.precedent(self.request):
             if not reading.ending:
                 reading.feed(word)
         so_far = self._best().text

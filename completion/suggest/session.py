@@ -117,9 +117,9 @@ class Session:
     ) -> Offer:
         site = self._builder.site(request, self._reparser)
         members = prompt.held.context.members
-        new_reading = partial(Reading, site, request, self._policy, members, in_words)
+        new_reading = partial(Reading, site, request, members=members, in_words=in_words)
         shown = shown if shown and shown.text and in_words else Suggestion()
-        return Offer(prompt, request, self._text, new_reading, shown)
+        return Offer(prompt, request, self._text, self._policy, new_reading, shown)
 
     async def _wait(self, offer: Offer, hurried: bool, seconds_spent: float) -> None:
         request = offer.request
@@ -131,7 +131,6 @@ class Session:
         await offer.wait_for_words(
             deadline=self._pace.deadline - seconds_spent,
             pause=self._pace.pause - seconds_spent,
-            use_precedent=self._policy.uses_precedents and not request.stop,
         )
 
     def _stop_growing(self) -> None:

@@ -1,7 +1,7 @@
 """Decides how much of the text ahead to show: some words, a statement or a block."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from completion.suggest.request import Trigger
 from completion.suggest.showing.calibration import Calibration
@@ -13,6 +13,7 @@ _LENIENT_CONFIDENCE = 0.001
 # Powers of the confidence: the least chance of words, and of a line in a block.
 WORDS_POWER = 0.7
 BLOCK_LINE_POWER = 0.3
+PRECEDENT_POWER = 0.4
 # A token this likely does not count against a line in a block, or length alone would sink it.
 NEAR_CERTAIN = 0.9
 # What it is worth, in keys, to get more words with one Tab and not with a second.
@@ -48,6 +49,11 @@ class Policy:
         else:
             line = DEFAULT_CONFIDENCE if trigger is Trigger.TYPING else _LENIENT_CONFIDENCE
         return Thresholds(line, words=line**WORDS_POWER, block_line=line**BLOCK_LINE_POWER)
+
+    def for_precedents(self) -> "Policy":
+        """A precedent must be surer than the model, whose better guess it would keep out."""
+        confidence = self.thresholds(Trigger.TYPING).line
+        return replace(self, confidence=confidence**PRECEDENT_POWER, calibration=None)
 
     def chance(self, probability: float) -> float:
         return self.calibration.chance(probability) if self.calibration else probability

@@ -49,7 +49,7 @@ class TextAhead:
         if showing:
             opening = [Piece(showing, Usage(), math.log(max(shown.confidence, 1e-9)))]
         elif self._model.capabilities.takes_tokens:
-            draft = "".join(word.text for word in self.precedent(request))
+            draft = "".join(word.text for word in self.precedent(request)).rstrip(" ")
         self._latest = Continuation(self._builder, prompt, request, opening, draft)
         if not (showing or request.is_sampled) and request.sampling.detour is None:
             self._on_guess(request, self._latest.pieces)

@@ -62,6 +62,9 @@ def guess_line(prefix: str, suffix: str, other_files: Sequence[str]) -> list[Pie
         for match in matches:
             match.at += len(best)
             match.n_matched += len(best.strip())
+    if words and not words[-1].text.endswith("\n"):
+        # The last word is whole, and nothing is known of what follows it.
+        words.append(Piece(" ", Usage(), -math.inf))
     return words
 
 
