@@ -178,7 +178,7 @@ def test_a_program_that_gives_up_on_one_request_is_not_taken_for_a_typist():
     [
         ("shipping_weight = 1\nprint(shipping_w", "", "eight"),
         ("x = client.", "client.send(a)\nclient.send(b)\nclient.send(c)\n", "send("),
-        ("\tif err != nil {\n\t\t", "if err != nil {\n  return err\n}\n" * 3, "return err\n"),
+        ("\tif err != nil {\n\t\t", "if err != nil {\n  return err\n}\n" * 3, ""),
         ("unique_name = ", "", ""),
         ("rate = 1\nate", "", ""),
     ],

@@ -70,10 +70,8 @@ def guess_line(prefix: str, suffix: str, other_files: Sequence[str]) -> list[Pie
 
 def _matches(prefix: str, suffix: str, other_files: Sequence[str]) -> list[_Match]:
     near = prefix[-_CONTEXT_CHARS:]
-    starts_line = not near.rpartition("\n")[2].strip()
-    # At a line's start it is the line above that is looked for, whatever the indentation.
-    ending = near.rstrip().rpartition("\n")[2].lstrip() + "\n" if starts_line else near
-    line = ending if starts_line else ending.rpartition("\n")[2].lstrip()
+    # At a line's start there is nothing to match, and the user pauses long enough for the model.
+    line = near.rpartition("\n")[2].lstrip()
     if not (last_word := _LAST_WORD.search(line)):
         return []
     keys = {last_word[0], line[-len(last_word[0]) - 4 :], line[-len(last_word[0]) - 12 :]}
@@ -90,9 +88,7 @@ def _matches(prefix: str, suffix: str, other_files: Sequence[str]) -> list[_Matc
                 continue
             before = text[max(0, end - _CONTEXT_CHARS) : end]
             n_matched = shared_length(context, _backwards(before))
-            following = text[end : end + _CONTEXT_CHARS]
-            n_blank = len(following) - len(following.lstrip()) if starts_line else 0
-            matches.append(_Match(text, end + n_blank, n_matched, share))
+            matches.append(_Match(text, end, n_matched, share))
     return matches
 
 
