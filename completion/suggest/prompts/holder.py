@@ -14,6 +14,8 @@ from completion.suggest.request import SuggestRequest
 
 _MAX_HELD = 32
 _MAX_TRIED = 8
+# About as many as the worker has slots and kept prompts for.
+_MAX_WARM = 6
 _LINES_PER_CONTEXT = 12
 _RECHECK_SECONDS = 3
 # From this many tokens a second, a better prompt is computed at once and not in the background.
@@ -153,6 +155,8 @@ class PromptHolder:
     def _hold(self, held: HeldPrompt) -> None:
         self._drop(held)
         self._held = [held, *self._held[: _MAX_HELD - 1]]
+        for earlier in self._held[_MAX_WARM:]:
+            earlier.is_warm = False
 
     def _drop(self, held: HeldPrompt) -> None:
         self._held = [each for each in self._held if each is not held]

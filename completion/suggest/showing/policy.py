@@ -18,7 +18,6 @@ PRECEDENT_POWER = 0.4
 NEAR_CERTAIN = 0.9
 # What it is worth, in keys, to get more words with one Tab and not with a second.
 KEYS_PER_TAB = 2.0
-CLOSED = True
 
 
 @dataclass(frozen=True, slots=True)

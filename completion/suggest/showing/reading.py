@@ -144,7 +144,8 @@ class Reading:
         may_go_on = re.match(r"\w", following) if following else not self._ends_in_known_word()
         if may_go_on:
             text = _OPEN_WORD.sub("", text).rstrip()
-        if not (policy.CLOSED and self._cleaner.leaves_open(text)):
+        # Accepted text gets no closers from the editor, so it must bring its own.
+        if not self._cleaner.leaves_open(text):
             self._add(text, is_statement=False)
 
     def _ends_in_known_word(self) -> bool:
