@@ -63,7 +63,9 @@ class Offer:
         """Returns at the deadline if there is text by then, and otherwise as soon as there is."""
         self._pause_timer = asyncio.get_running_loop().call_later(pause, self._on_pause)
         await self.wait_for_end(deadline)
-        if self._is_listening and self._policy.uses_precedents and not self.request.stop:
+        best = self._best()
+        has_statement = best.text and not best.is_partial
+        if self._policy.uses_precedents and not (has_statement or self.request.stop):
             self._try_precedent()
         while not self._best().text and self._may_grow():
             await self._next_change()

@@ -130,11 +130,14 @@ def test_trimming_keeps_every_marker_and_the_text_at_the_cursor(prefix, suffix, 
     assert len([part for part in parts if isinstance(part, Marker)]) == 3
 
 
-@given(CODE, CODE, CODE, CODE, st.integers(0, 30), BUDGETS)
+@given(CODE, CODE, CODE, CODE, st.integers(0, 30), BUDGETS, st.booleans())
 def test_a_held_window_never_shows_text_that_is_not_there(
-    prefix, suffix, typed, later, cut, budget
+    prefix, suffix, typed, later, cut, budget, before_newline
 ):
-    window, _ = anchored_window(prefix, suffix, budget, count)
+    window, at_first = anchored_window(prefix, suffix, budget, count, None, before_newline)
+    if window.head:
+        found = typed_since(window, prefix, suffix, True, count)
+        assert found is not None and at_first.endswith(found)
     edits = [
         (prefix[: len(prefix) - cut] + typed, suffix),
         (typed + prefix, later),

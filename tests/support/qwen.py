@@ -25,7 +25,7 @@ _ADDED = [
     ("</tool_call>", False),
     *((f"<|{name}|>", False) for name in _PLAIN.split()),
 ]
-_PIECES = (
+PIECES = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}"
     r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
@@ -63,7 +63,7 @@ def qwen_tokenizer():
     words = list(islice(runs, N_WORDS - 256))
     byte_level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False}
     byte_level["use_regex"] = False
-    split = {"type": "Split", "pattern": {"Regex": _PIECES}, "behavior": "Isolated"}
+    split = {"type": "Split", "pattern": {"Regex": PIECES}, "behavior": "Isolated"}
     # Every way of joining a word is a merge, as in a vocabulary converted from tiktoken's.
     merges = [f"{word[:cut]} {word[cut:]}" for word in words for cut in range(1, len(word))]
     return {

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from completion.workspace import rope
-from completion.workspace.document import Document, Position
+from completion.workspace.document import Document, Edit, Position
 
 CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
@@ -95,3 +95,10 @@ def test_the_text_that_an_edit_handles_does_not_grow_with_the_file(monkeypatch, 
     assert len(update.text) == 2 * n_edits * len(piece)
     assert sum(widths) < n_edits * 3 * 512
     assert depth(update.rope) <= 2.5 * math.log2(update.rope.n_leaves)
+
+
+def test_edited_lines_follow_the_text_and_leave_out_a_paste():
+    document = Document("a\nb\nc\n", "", 0, "utf-16")
+    document.apply(Edit(4, "", "x"))
+    document.apply(Edit(0, "", "pasted\n" * 200))
+    assert document.edited_lines() == {202}
