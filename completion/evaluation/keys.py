@@ -51,7 +51,7 @@ def patient_editor(suggester: Suggester, request: SuggestRequest) -> Ask:
     """It shows what VS Code would, once the ghost text has stopped growing."""
 
     async def ask(prefix: str) -> str:
-        made = await suggester.suggest(replace(request, prefix=prefix, delivery=Delivery.GROWN))
+        made = await suggester.suggest(replace(request, prefix=prefix, delivery=Delivery.FINAL))
         return made.text
 
     return ask

@@ -26,7 +26,7 @@ class Offer:
         shown: Suggestion,
     ) -> None:
         """`shown` is what is left of the ghost text that the user has typed along."""
-        self.request = request
+        self._request = request
         self._prompt = prompt
         self._text = text
         self._policy = policy
@@ -38,6 +38,11 @@ class Offer:
         self._pause_timer: asyncio.TimerHandle | None = None
         self._is_listening = False
         self._follow()
+
+    def answers(self, request: SuggestRequest) -> bool:
+        """Whether this is the same client asking again, having been told that there is more."""
+        is_same = request.delivery is Delivery.GROWING and request == self._request
+        return is_same and self._continuation.error is None
 
     async def stream(self) -> AsyncGenerator[str]:
         """Yields the text as clean-up settles it, until reading ends."""
@@ -61,11 +66,12 @@ class Offer:
 
     async def wait_for_words(self, deadline: float, pause: float) -> None:
         """Returns at the deadline if there is text by then, and otherwise as soon as there is."""
-        self._pause_timer = asyncio.get_running_loop().call_later(pause, self._on_pause)
+        if pause > 0:
+            self._pause_timer = asyncio.get_running_loop().call_later(pause, self._on_pause)
         await self.wait_for_end(deadline)
         best = self._best()
         has_statement = best.text and not best.is_partial
-        if self._policy.uses_precedents and not (has_statement or self.request.stop):
+        if self._policy.uses_precedents and not (has_statement or self._request.stop):
             self._try_precedent()
         while not self._best().text and self._may_grow():
             await self._next_change()
@@ -73,8 +79,8 @@ class Offer:
     def deliver(self) -> Suggestion:
         """Returns the suggestion as it stands, which from now on counts as shown."""
         made = self._shown = self._best()
-        self._text.remember(self._prompt, self.request, made)
-        if self.request.delivery is Delivery.GROWING and self._may_grow():
+        self._text.remember(self._prompt, self._request, made)
+        if self._request.delivery is Delivery.GROWING and self._may_grow():
             if self._growth:
                 self._growth.cancel()
             self._growth = asyncio.get_running_loop().create_future()
@@ -91,8 +97,8 @@ class Offer:
 
     def _follow(self) -> None:
         self._reading = self._new_reading(self._policy)
-        self._showing = with_lf(self._shown.text)
-        self._continuation = self._text.continuation(self._prompt, self.request, self._shown)
+        self._first_ghost = with_lf(self._shown.text)
+        self._continuation = self._text.continuation(self._prompt, self._request, self._first_ghost)
         self._is_listening = True
         self._continuation.listen(self._on_text)
         self._on_text()
@@ -103,7 +109,7 @@ class Offer:
             self._continuation.leave(self._on_text, linger)
 
     def _on_text(self) -> None:
-        pieces = self._continuation.after(self._prompt, self._showing)
+        pieces = self._continuation.after(self._prompt, self._first_ghost)
         if pieces is None:
             # The keys were ahead of the model, which has now disagreed with them.
             self._leave(linger=False)
@@ -140,13 +146,13 @@ class Offer:
             raise self._continuation.error
         is_paused = as_if_paused or self._pause_timer is None
         chosen = self._reading.choose(self._shown.text, is_paused)
-        is_news = chosen and (chosen.text != self._shown.text or self._reading.ending)
-        if self._shown.text and not is_news:
+        has_more = chosen and (chosen.text != self._shown.text or self._reading.ending)
+        if self._shown.text and not has_more:
             return self._shown
         return self._described(self._reading.suggestion(chosen))
 
     def _described(self, made: Suggestion) -> Suggestion:
-        if self._continuation.request is not self.request:
+        if self._continuation.request is not self._request:
             # The request that began the continuation has paid for the prompt.
             n_tokens = made.usage.prompt_tokens
             usage = replace(made.usage, cached_tokens=n_tokens, prefilled_tokens=0, prefill_ms=0.0)
@@ -156,7 +162,7 @@ class Offer:
     def _try_precedent(self) -> None:
         """Shows a precedent with more words than the model so far. The model goes on from it."""
         reading = self._new_reading(self._policy.for_precedents())
-        for word in self._text.precedent(self.request):
+        for word in self._text.precedent(self._request):
             if not reading.ending:
                 reading.feed(word)
         so_far = self._best().text

@@ -36,7 +36,7 @@ class Delivery(Enum):
     # Likely words before the next key, and more each time that the client asks again.
     GROWING = auto()
     # What a growing suggestion would come to in the end, in one answer.
-    GROWN = auto()
+    FINAL = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +79,7 @@ class SuggestRequest:
     @property
     def options_key(self) -> tuple[object, ...]:
         """Requests that differ in this never share an answer."""
-        return self.max_tokens, self.stop, self.sampling, self.can_replace, self.trigger
+        return self.max_tokens, self.stop, self.sampling, self.trigger
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,6 +21,8 @@ from completion.suggest.showing.reading import Reading
 from completion.suggest.text.ahead import TextAhead
 from indexers.reparse import Reparser
 
+_THINKING_SECONDS = 1.5
+
 
 class Session:
     def __init__(self, builder: PromptBuilder, policy: Policy, retriever: Retriever) -> None:
@@ -36,15 +38,9 @@ class Session:
         # The suggestion that was last delivered, while it may yet grow.
         self._growing: Offer | None = None
 
-    @property
-    def is_busy(self) -> bool:
-        """Whether anything is going on in the background."""
-        return self._warmer.is_busy or self._text.is_running
-
     async def stream(self, request: SuggestRequest) -> AsyncGenerator[str | Suggestion]:
         """Yields the suggestion, after its text in parts if it is streamed."""
-        is_asked_again = self._growing and self._growing.request == request
-        if self._growing and is_asked_again and request.delivery is Delivery.GROWING:
+        if self._growing and self._growing.answers(request):
             yield replace(self._growing.deliver(), from_memory=True)
             return
         self._stop_growing()
@@ -52,7 +48,7 @@ class Session:
         self._pace.asked(request, started)
         self._policy.learn(self._outcomes.judge(request))
         hurried = self._pace.is_hurried(request, started)
-        in_words = request.delivery is Delivery.GROWN or (
+        in_words = request.delivery is Delivery.FINAL or (
             hurried and request.delivery is not Delivery.STREAMED
         )
 
@@ -70,8 +66,10 @@ class Session:
                 if request.delivery is Delivery.STREAMED:
                     async for text in offer.stream():
                         yield text
+                elif hurried:
+                    await self._wait_for_words(offer, request, prompt_seconds)
                 else:
-                    await self._wait(offer, hurried, prompt_seconds)
+                    await offer.wait_for_end()
                 made = offer.deliver()
             except BaseException as error:
                 offer.close(linger=isinstance(error, asyncio.CancelledError))
@@ -121,17 +119,13 @@ class Session:
         shown = shown if shown and shown.text and in_words else Suggestion()
         return Offer(prompt, request, self._text, self._policy, new_reading, shown)
 
-    async def _wait(self, offer: Offer, hurried: bool, seconds_spent: float) -> None:
-        request = offer.request
-        # At a line's start people stop to think, and this client will not ask a second time.
+    async def _wait_for_words(self, offer: Offer, request: SuggestRequest, spent: float) -> None:
         starts_line = not request.prefix.rpartition("\n")[2].strip()
-        if not hurried or (starts_line and request.delivery is not Delivery.GROWING):
-            await offer.wait_for_end()
-            return
-        await offer.wait_for_words(
-            deadline=self._pace.deadline - seconds_spent,
-            pause=self._pace.pause - seconds_spent,
-        )
+        if starts_line and request.delivery is not Delivery.GROWING:
+            # People stop to think here, and this client will not ask a second time.
+            await offer.wait_for_words(deadline=_THINKING_SECONDS - spent, pause=0)
+        else:
+            await offer.wait_for_words(self._pace.deadline - spent, self._pace.pause - spent)
 
     def _stop_growing(self) -> None:
         if self._growing:

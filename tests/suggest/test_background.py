@@ -8,7 +8,7 @@ from completion.engine.protocol import Ping
 from completion.suggest.request import SuggestRequest
 from completion.workspace.workspace import Workspace
 from tests.support.lsp import over_socket, place
-from tests.support.running import eventually, service_for, serving, wait_for
+from tests.support.running import background_work_ends, service_for, serving, wait_for
 
 
 def test_a_cursor_move_warms_the_prompt_for_the_first_key(tiny_fim, real_sources):
@@ -35,7 +35,7 @@ async def test_the_line_after_an_accepted_suggestion_is_ready_before_enter(smol)
         suggester = service.suggester
         taken = replace(request, prefix=prefix + (await suggester.suggest(request)).text)
         await suggester.suggest(taken)
-        await eventually(lambda: not suggester.session(request.workspace).is_busy)
+        await background_work_ends()
         following = await suggester.suggest(replace(taken, prefix=f"{taken.prefix}\n"))
     assert following.text.startswith("print(blue)")
     assert following.usage.prefilled_tokens == 0
@@ -51,11 +51,8 @@ async def test_background_work_ends_when_typing_does(tiny_fim, real_sources):
             )
             await suggester.cursor_moved(request)
             await suggester.suggest(request)
-        await eventually(lambda: not suggester.session(request.workspace).is_busy)
+        await background_work_ends()
         done = await suggester.model.supervisor.ask(Ping())
         await asyncio.sleep(1)
         later = await suggester.model.supervisor.ask(Ping())
-        assert (later.n_model_calls, suggester.session(workspace).is_busy) == (
-            done.n_model_calls,
-            False,
-        )
+        assert later.n_model_calls == done.n_model_calls > 0

@@ -1,5 +1,6 @@
 """How much is shown: words while keys come, and a statement or a block on a pause."""
 
+import asyncio
 import random
 import re
 from contextlib import ExitStack, closing
@@ -83,7 +84,7 @@ async def test_a_pause_in_an_empty_body_shows_all_of_it(
     ],
     ids=["amid code", "below a comment", "after an opening line"],
 )
-@pytest.mark.parametrize("delivery", [Delivery.GROWN, Delivery.WHOLE])
+@pytest.mark.parametrize("delivery", [Delivery.FINAL, Delivery.WHOLE])
 async def test_existing_code_is_pushed_down_only_where_a_block_is_expected(
     desk_for, above, expected, delivery
 ):
@@ -112,7 +113,7 @@ async def test_a_doubtful_statement_does_not_spoil_its_likely_words(desk_for):
 
 
 async def test_accepting_a_statement_leaves_the_cursor_after_the_editors_closers(desk_for):
-    made = await desk_for("f(a, b)", "").key("f(", ")", delivery=Delivery.GROWN)
+    made = await desk_for("f(a, b)", "").key("f(", ")", delivery=Delivery.FINAL)
     assert (made.text, made.replaces) == ("a, b)", 1)
 
 
@@ -124,7 +125,7 @@ async def test_no_ghost_text_leaves_a_bracket_or_a_string_open(desk_for, seed):
         token: chance.choice([1, 1, 1, 1, 0.8, 0.4]) for token in desk.model.tokens
     }
     desk.model.chances["rows"] = 1
-    text = (await desk.key("", delivery=Delivery.GROWN)).text
+    text = (await desk.key("", delivery=Delivery.FINAL)).text
     assert text.startswith("rows")
     assert (text.count("("), text.count("["), text.count('"') % 2) == (
         text.count(")"),
@@ -133,7 +134,7 @@ async def test_no_ghost_text_leaves_a_bracket_or_a_string_open(desk_for, seed):
     )
 
 
-@pytest.mark.parametrize("delivery", [Delivery.GROWN, Delivery.WHOLE])
+@pytest.mark.parametrize("delivery", [Delivery.FINAL, Delivery.WHOLE])
 @pytest.mark.parametrize(
     ("location", "above", "body", "below"),
     [("a.py", HEADER, BODY, "\n"), ("a.ts", "function unique(items) {\n  ", BRACED, "\n}\n")],
@@ -151,7 +152,7 @@ async def test_a_block_past_the_limit_is_cut_at_a_whole_statement(
 async def test_asking_by_hand_gets_more_than_a_pause_does(desk_for):
     lines = [f"value_{number} = compute({number}, other_{number})" for number in range(60)]
     desk = desk_for("\n    ".join(lines))
-    paused = (await desk.key("", delivery=Delivery.GROWN)).text
+    paused = (await desk.key("", delivery=Delivery.FINAL)).text
     assert 25 < paused.count("\n") < 30 and paused.endswith(")")
     assert (await desk.key("", trigger=Trigger.MANUAL)).text == "\n    ".join(lines)
 
@@ -163,3 +164,37 @@ async def test_typing_along_a_block_keeps_all_of_it_though_the_editor_adds_close
     made = await desk.key("result = {", "}")
     assert (made.text, made.replaces) == (BODY.removeprefix("result = {"), 1)
     assert len(desk.model.asked) == 1
+
+
+async def test_a_block_goes_on_growing_after_a_corrected_typo(desk_for):
+    desk = desk_for(BODY)
+    desk.model.allowed = asyncio.Semaphore(60)
+    await desk.key("")
+    await asyncio.sleep(0.5)
+    part = (await desk.key("")).text
+    assert "\n" in part and part != BODY
+    await desk.hang_up_on("#")
+    desk.model.allow()
+    shown = await desk.pause("")
+    assert shown[0].text.startswith(part) and shown[-1].text == BODY
+
+
+@pytest.mark.parametrize("delivery", [Delivery.FINAL, Delivery.WHOLE])
+@pytest.mark.parametrize(("confidence", "is_shown"), [(None, True), (0.9, False)])
+async def test_length_alone_does_not_sink_a_line(desk_for, delivery, confidence, is_shown):
+    line = "row = [" + ", ".join(f"cell_{number}" for number in range(25)) + "]"
+    made = await desk_for(line, confidence=confidence).key("", delivery=delivery)
+    assert (made.text == line) == is_shown
+
+
+async def test_asking_again_after_the_model_has_failed_tries_it_again(desk_for):
+    desk = desk_for("total = price + tax")
+    # The model raises at a token whose probability has no logarithm.
+    desk.model.chances = {" price": -1}
+    desk.model.allowed = asyncio.Semaphore(2)
+    first = await desk.key("")
+    desk.model.allow()
+    await asyncio.wait([first.growth])
+    assert first.text == "total ="
+    desk.model.chances = {}
+    assert (await desk.pause(""))[-1].text == "total = price + tax"

@@ -8,7 +8,7 @@ from bench.typist import keystrokes
 from completion.models.tokenizers.tokenizer import spelt_out
 from completion.suggest.request import SuggestRequest
 from completion.workspace.workspace import Workspace
-from tests.support.running import eventually, service_for
+from tests.support.running import background_work_ends, service_for
 from tests.support.servers import fake_upstream
 
 pytestmark = pytest.mark.slow
@@ -90,7 +90,7 @@ async def test_a_definition_found_missing_arrives(tiny_fim, tmp_path, fast):
                 workspace=workspace,
             )
             made = await service.suggester.suggest(request)
-            await eventually(lambda: not service.suggester.session(workspace).is_busy)
+            await background_work_ends()
             return "def tariff_for_parcel" in spelt_out(made.prompt), made.usage.prefilled_tokens
 
         assert not (await typed("y = "))[0]

@@ -60,6 +60,15 @@ def test_calibration_recovers_the_true_chances(sharpness):
         assert calibration.chance(claim(chance)) == pytest.approx(chance, abs=0.04)
 
 
+def test_near_certain_tokens_that_were_right_stay_near_certain():
+    draw, calibration = random.Random(0), Calibration()
+    claims = [draw.uniform(0.05, 0.95) for _ in range(3000)]
+    calibration.add([(claim, draw.random() < claim**2.5) for claim in claims])
+    assert calibration.chance(0.96) < 0.94
+    calibration.add([(0.99, True)] * 3000)
+    assert calibration.chance(0.96) == 0.96
+
+
 def test_version_1_opens_a_newer_one_is_left_alone_and_a_damaged_one_is_learnt_again(home):
     path = home / "outcomes.json"
     path.write_text(json.dumps(OUTCOMES_1))

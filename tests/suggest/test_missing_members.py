@@ -18,6 +18,9 @@ from tests.support.servers import fake_upstream
         ("pool.", "give = 1", None),
         ("x = ", "'pool.give()'", None),
         ("pool.give(", "1)", None),
+        ("", "pool.give = []\nf(pool.give)", None),
+        ("", 'x = """Calls\npool.give()."""', None),
+        ("", "x = 1\nif pool.give == 1:", "pool.give"),
         ("x = open.", "give()", None),
     ],
 )

@@ -11,7 +11,7 @@ from completion.suggest.request import Delivery, SuggestRequest, Trigger
 from completion.suggest.showing.pace import TypingPace
 from completion.suggest.text.precedents import guess_line
 from completion.workspace.document import Document
-from tests.support.running import eventually
+from tests.support.running import background_work_ends, eventually
 from tests.support.scripted import Desk
 
 TOKENS = ["total", " =", " com", "pute", "(", "first", ",", " sec", "ond", ")", "\n"]
@@ -149,7 +149,7 @@ async def test_a_short_prompt_answers_until_the_whole_one_has_been_computed(desk
     await desk.key("x")
     assert len(desk.model.asked[-1]) < 0.6 * len(desk.model.warming[0])
     desk.model.warmed.set()
-    await eventually(lambda: not desk.suggester.session(desk.workspace).is_busy)
+    await background_work_ends()
     assert desk.model.warming[-1].endswith("\nx")
     await desk.key("y")
     assert desk.model.asked[-1] == f"{desk.model.warming[0]}y"

@@ -72,6 +72,15 @@ def wait_for(condition, seconds=120):
     return result
 
 
+async def background_work_ends():
+    """Waits until no prompt is being warmed, and no text is being written ahead."""
+
+    def is_at_work(task):
+        return task.get_coro().__qualname__.startswith(("Warmer.", "Continuation."))
+
+    await eventually(lambda: not any(map(is_at_work, asyncio.all_tasks())))
+
+
 async def eventually(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():

@@ -105,10 +105,11 @@ class PromptHolder:
         is_lacking = any(wants_any or snippet.urgent for snippet in new)
         return Prompt(fresh, typed) if needs_window or is_lacking else None
 
-    def mark_warm(self, held: HeldPrompt, successor_of: HeldPrompt | None = None) -> None:
+    def mark_warm(self, held: HeldPrompt) -> None:
         held.is_warm = True
-        if successor_of:
-            successor_of.successor = held
+
+    def set_successor(self, held: HeldPrompt, successor: HeldPrompt) -> None:
+        held.successor = successor
 
     def close(self) -> None:
         self._tasks.close()

@@ -29,28 +29,28 @@ class Warmer:
         self._tasks = Tasks()
         self._job: asyncio.Task[None] | None = None
         # The job goes on for as long as requests use this prompt. With None, any request ends it.
-        self._serves: HeldPrompt | None = None
+        self._works_for: HeldPrompt | None = None
         self._latest: SuggestRequest | None = None
 
     @property
-    def is_busy(self) -> bool:
+    def _is_busy(self) -> bool:
         return self._job is not None and not self._job.done()
 
     def cursor_moved(self, request: SuggestRequest, hurried: bool) -> None:
         self.asked(self._holder.find(request), request)
-        if not self.is_busy:
-            self._serves = None
+        if not self._is_busy:
+            self._works_for = None
             self._job = self._tasks.start(self._prepare(request, hurried))
 
     def asked(self, prompt: Prompt | None, request: SuggestRequest) -> None:
         self._latest = request
-        if prompt is None or prompt.held is not self._serves:
+        if prompt is None or prompt.held is not self._works_for:
             self.stop()
 
     def answered(self, prompt: Prompt, request: SuggestRequest) -> None:
         self._holder.mark_warm(prompt.held)
-        if not self.is_busy and self._holder.is_due(prompt, request):
-            self._serves = None
+        if not self._is_busy and self._holder.is_due(prompt, request):
+            self._works_for = None
             self._job = self._tasks.start(self._improve(prompt, request))
 
     def stop(self) -> None:
@@ -72,7 +72,7 @@ class Warmer:
     async def _prepare(self, request: SuggestRequest, hurried: bool) -> None:
         await asyncio.sleep(_SETTLE_SECONDS)
         prompt = await self._holder.choose(request, hurried)
-        self._serves = prompt.held
+        self._works_for = prompt.held
         await self.compute(prompt, request)
         if prompt.held.is_short and not prompt.held.successor:
             await self._improve(prompt, request)
@@ -80,7 +80,7 @@ class Warmer:
     async def _improve(self, prompt: Prompt, request: SuggestRequest) -> None:
         if not prompt.held.is_short:
             await asyncio.sleep(_BREAK_SECONDS)
-        self._serves = prompt.held
+        self._works_for = prompt.held
         better = await self._holder.better(prompt, request)
         if better is None:
             return
@@ -92,4 +92,4 @@ class Warmer:
                 break
             request = self._latest
             better = self._holder.fit(better.held, request) or better
-        self._holder.mark_warm(better.held, successor_of=prompt.held)
+        self._holder.set_successor(prompt.held, better.held)

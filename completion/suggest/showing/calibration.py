@@ -11,7 +11,7 @@ import numpy as np
 
 N_LEVELS = 20
 # The lowest and highest levels are left out of the fit: they span any odds at all.
-_CLAIMS = (np.arange(1, N_LEVELS - 1) + 0.5) / N_LEVELS
+_MIDPOINTS = (np.arange(1, N_LEVELS - 1) + 0.5) / N_LEVELS
 _SLOPES = np.geomspace(1 / 4, 4, 41)
 _OFFSETS = np.linspace(-2, 2, 41)
 # A model is taken at its word until about this many outcomes a level say otherwise.
@@ -44,12 +44,19 @@ class Calibration:
         if not 0 < probability < 1:
             return probability
         odds = (probability / (1 - probability)) ** self._slope * math.exp(self._offset)
-        return float(odds / (1 + odds))
+        chance = float(odds / (1 + odds))
+        if probability * N_LEVELS < N_LEVELS - 1:
+            return chance
+        # The fit only guesses at the highest level, so that level's own record may vouch for it.
+        n_right, n_wrong = self.counts[-1].tolist()
+        return max(chance, min(probability, n_right / (n_right + n_wrong + _PRIOR_OUTCOMES)))
 
     def _fit(self) -> None:
-        n_right = self.counts[1:-1, 0] + _PRIOR_OUTCOMES * _CLAIMS
-        n_wrong = self.counts[1:-1, 1] + _PRIOR_OUTCOMES * (1 - _CLAIMS)
-        log_odds = _SLOPES[:, None, None] * np.log(_CLAIMS / (1 - _CLAIMS)) + _OFFSETS[:, None]
+        n_right = self.counts[1:-1, 0] + _PRIOR_OUTCOMES * _MIDPOINTS
+        n_wrong = self.counts[1:-1, 1] + _PRIOR_OUTCOMES * (1 - _MIDPOINTS)
+        log_odds = (
+            _SLOPES[:, None, None] * np.log(_MIDPOINTS / (1 - _MIDPOINTS)) + _OFFSETS[:, None]
+        )
         losses = np.logaddexp(0, -log_odds) @ n_right + np.logaddexp(0, log_odds) @ n_wrong
         best_slope, best_offset = np.unravel_index(losses.argmin(), losses.shape)
         self._slope = float(_SLOPES[best_slope])

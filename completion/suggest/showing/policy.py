@@ -10,14 +10,13 @@ from completion.suggest.showing.calibration import Calibration
 DEFAULT_CONFIDENCE = 0.17
 # The default for a client whose user cannot ask by hand for what is held back.
 _LENIENT_CONFIDENCE = 0.001
-# Powers of the confidence: the least chance of words, and of a line in a block.
-WORDS_POWER = 0.7
-BLOCK_LINE_POWER = 0.3
-PRECEDENT_POWER = 0.4
-# A token this likely does not count against a line in a block, or length alone would sink it.
-NEAR_CERTAIN = 0.9
+# The other thresholds are powers of the confidence, so that one setting moves them all.
+_WORDS_POWER = 0.7
+_BLOCK_LINE_POWER = 0.3
+_NEAR_CERTAIN_POWER = 0.06
+_PRECEDENT_POWER = 0.4
 # What it is worth, in keys, to get more words with one Tab and not with a second.
-KEYS_PER_TAB = 2.0
+_KEYS_PER_TAB = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +26,8 @@ class Thresholds:
     line: float
     words: float
     block_line: float
+    # A token this likely does not count against a line, or length alone would sink it.
+    near_certain: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,12 +48,17 @@ class Policy:
             line = self.confidence
         else:
             line = DEFAULT_CONFIDENCE if trigger is Trigger.TYPING else _LENIENT_CONFIDENCE
-        return Thresholds(line, words=line**WORDS_POWER, block_line=line**BLOCK_LINE_POWER)
+        return Thresholds(
+            line,
+            words=line**_WORDS_POWER,
+            block_line=line**_BLOCK_LINE_POWER,
+            near_certain=line**_NEAR_CERTAIN_POWER,
+        )
 
     def for_precedents(self) -> "Policy":
         """A precedent must be surer than the model, whose better guess it would keep out."""
         confidence = self.thresholds(Trigger.TYPING).line
-        return replace(self, confidence=confidence**PRECEDENT_POWER, calibration=None)
+        return replace(self, confidence=confidence**_PRECEDENT_POWER, calibration=None)
 
     def chance(self, probability: float) -> float:
         return self.calibration.chance(probability) if self.calibration else probability
@@ -78,7 +84,7 @@ class Candidate:
 
 
 def choose(
-    candidates: Sequence[Candidate], shown: str, is_paused: bool, least: Thresholds
+    candidates: Sequence[Candidate], shown: str, is_paused: bool, minimum: Thresholds
 ) -> Candidate | None:
     """Returns the candidate to show, or None to stay with `shown`, which is never taken back.
 
@@ -90,18 +96,18 @@ def choose(
     chance = chosen.chance if chosen else 1.0
     for each in longer:
         # More words save one Tab if they are right, and spoil all of the others if they are not.
-        break_even = n_chars / (n_chars + KEYS_PER_TAB)
-        is_sure = "\n" not in each.text or each.weakest_line >= least.block_line
-        is_likely = each.chance >= max(least.words, break_even * chance)
+        break_even = n_chars / (n_chars + _KEYS_PER_TAB)
+        is_sure = "\n" not in each.text or each.weakest_line >= minimum.block_line
+        is_likely = each.chance >= max(minimum.words, break_even * chance)
         if is_sure and is_likely and len(each.text) >= n_chars:
             chosen, n_chars, chance = each, len(each.text), each.chance
     if is_paused:
         # Someone who waits wants all of it at once, so a statement need only save more keys.
-        words_gain = n_chars * (chance - least.words)
+        words_gain = n_chars * (chance - minimum.words)
         for each in longer:
-            gain = len(each.text) * (each.chance - least.words)
+            gain = len(each.text) * (each.chance - minimum.words)
             is_better = "\n" not in each.text and gain > words_gain
-            is_wanted = is_better or each.weakest_line >= least.block_line
+            is_wanted = is_better or each.weakest_line >= minimum.block_line
             if each.is_statement and is_wanted and len(each.text) >= n_chars:
                 chosen = each
     return chosen if chosen and chosen.text.startswith(shown) else None

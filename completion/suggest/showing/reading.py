@@ -9,9 +9,8 @@ from completion.engine.model import Piece
 from completion.engine.protocol import Usage
 from completion.suggest.cleanup import Cleaned, Cleaner, Site
 from completion.suggest.request import Delivery, Suggestion, SuggestRequest
-from completion.suggest.showing import policy
 from completion.suggest.showing.missing_members import missing_member
-from completion.suggest.showing.policy import Candidate, Policy
+from completion.suggest.showing.policy import Candidate, Policy, choose
 from indexers.context import Members
 
 UNSURE = "The model was too unsure of it."
@@ -45,7 +44,7 @@ class Reading:
         self,
         site: Site,
         request: SuggestRequest,
-        settings: Policy,
+        policy: Policy,
         members: Mapping[str, Members],
         in_words: bool,
     ) -> None:
@@ -57,11 +56,11 @@ class Reading:
         self.ending: str | None = None
         self.n_pieces = 0
         self._site = site
-        self._policy = settings
-        self._least = settings.thresholds(request.trigger)
+        self._policy = policy
+        self._minimum = policy.thresholds(request.trigger)
         self._in_words = in_words
         self._is_streamed = request.delivery is Delivery.STREAMED
-        is_checked = settings.checks_members and not (request.is_manual or self._is_streamed)
+        is_checked = policy.checks_members and not (request.is_manual or self._is_streamed)
         self._members = members if is_checked else {}
         self._cleaner = Cleaner(site, streaming=self._is_streamed, in_words=in_words)
         self._cleaned = Cleaned("")
@@ -92,14 +91,14 @@ class Reading:
 
     def choose(self, shown: str, is_paused: bool) -> Candidate | None:
         if self._in_words:
-            return policy.choose(self.candidates, shown, is_paused, self._least)
+            return choose(self.candidates, shown, is_paused, self._minimum)
         return self.candidates[-1] if self.candidates else None
 
     def suggestion(self, chosen: Candidate | None) -> Suggestion:
         """Describes a candidate, or why there is none."""
         text = chosen.text if chosen else ""
-        is_whole = self.ending is not None and text == self._cleaned.text
-        is_cut_off = self.ending in ("length", "repetition", "cancelled") or (text and not is_whole)
+        is_final = self.ending is not None and text == self._cleaned.text
+        is_cut_off = self.ending in ("length", "repetition", "cancelled") or (text and not is_final)
         reason = _HELD_BACK.get(self.ending) or self._cleaned.empty_reason or UNSURE
         return Suggestion(
             text=text,
@@ -107,9 +106,9 @@ class Reading:
             finish="length" if is_cut_off else "stop",
             empty_reason=None if text else reason,
             usage=self._usage,
-            confidence=chosen.chance if chosen and self._in_words else self._lines[0].chance,
+            confidence=self._lines[0].chance,
             doubts=tuple(index for _, index in sorted(self._doubts)),
-            is_partial=not is_whole or self.ending == "cancelled",
+            is_partial=not is_final or self.ending == "cancelled",
             stopped_by=_STOPPED_BY[self.ending],
             rules=self._cleaned.rules,
             raw=self._raw,
@@ -120,7 +119,7 @@ class Reading:
             return
         chance = self._policy.chance(math.exp(piece.logprob))
         self._lines[-1].chance *= chance
-        if chance < policy.NEAR_CERTAIN:
+        if chance < self._minimum.near_certain:
             self._lines[-1].lenient_chance *= chance
         if len(self._lines) == 1 and piece.text:
             self._doubts.append((piece.logprob, piece.usage.generated_tokens - 1))
@@ -129,11 +128,12 @@ class Reading:
         is_first_line = len(self._lines) == 1
         chance = self._lines[-1].chance
         if self._in_words:
-            is_sure = min(line.lenient_chance for line in self._lines) >= self._least.block_line
-            return not is_sure and not (is_first_line and chance >= self._least.words)
+            is_sure = min(line.lenient_chance for line in self._lines) >= self._minimum.block_line
+            return not is_sure and not (is_first_line and chance >= self._minimum.words)
         # A first line that has begun to stream is finished, not left in half.
         is_streaming = is_first_line and self._is_streamed and bool(self.settled)
-        return chance < self._least.line and not is_streaming
+        is_sure = self._lines[-1].lenient_chance >= self._minimum.block_line
+        return chance < self._minimum.line and not (is_sure or is_streaming)
 
     def _add_words(self, upcoming: str) -> None:
         """Adds the first line's settled text, as far as its words are known to have ended."""

@@ -1,15 +1,13 @@
 """One client's text ahead of the cursor, whether from the model, from memory or from precedents."""
 
-import math
 from collections.abc import Callable, Sequence
 
-from completion.base.text import with_lf
 from completion.engine.model import Piece
 from completion.engine.protocol import Usage
 from completion.suggest.prompts.builder import PromptBuilder
 from completion.suggest.prompts.prompt import Prompt
 from completion.suggest.prompts.retrieval import Retrieval
-from completion.suggest.request import Suggestion, SuggestRequest
+from completion.suggest.request import SuggestRequest
 from completion.suggest.text.continuation import Continuation
 from completion.suggest.text.memory import Memory
 from completion.suggest.text.precedents import guess_line
@@ -32,26 +30,20 @@ class TextAhead:
         self._retrieval = retrieval
         self._latest: Continuation | None = None
 
-    @property
-    def is_running(self) -> bool:
-        return self._latest is not None and self._latest.is_running
-
-    def continuation(
-        self, prompt: Prompt, request: SuggestRequest, shown: Suggestion
-    ) -> Continuation:
-        """Returns the one under way if the keys agree with it, or one that goes on from `shown`."""
-        showing = with_lf(shown.text)
-        if self._latest and _can_share(self._latest, prompt, request, showing):
+    def continuation(self, prompt: Prompt, request: SuggestRequest, ghost: str) -> Continuation:
+        """Returns the one under way if the keys agree with it, or one that goes on from `ghost`."""
+        if self._latest and _can_share(self._latest, prompt, request, ghost):
             return self._latest
         self.stop()
         opening = []
         draft = ""
-        if showing:
-            opening = [Piece(showing, Usage(), math.log(max(shown.confidence, 1e-9)))]
+        if ghost:
+            # It has passed the gate already, so it has no probability to count again.
+            opening = [Piece(ghost, Usage())]
         elif self._model.capabilities.takes_tokens:
             draft = "".join(word.text for word in self.precedent(request)).rstrip(" ")
         self._latest = Continuation(self._builder, prompt, request, opening, draft)
-        if not (showing or request.is_sampled) and request.sampling.detour is None:
+        if not (ghost or request.is_sampled) and request.sampling.detour is None:
             self._on_guess(request, self._latest.pieces)
         return self._latest
 
@@ -62,11 +54,11 @@ class TextAhead:
     def stop(self) -> None:
         """Stops the model, as soon as no request is waiting for it."""
         if self._latest:
-            self._latest.pause()
+            self._latest.stop_if_unheard()
             self._latest = None
 
 
-def _can_share(latest: Continuation, prompt: Prompt, request: SuggestRequest, showing: str) -> bool:
+def _can_share(latest: Continuation, prompt: Prompt, request: SuggestRequest, ghost: str) -> bool:
     if latest.error or latest.finish == "cancelled":
         return False
     if request.is_manual or request.is_sampled:
@@ -76,4 +68,4 @@ def _can_share(latest: Continuation, prompt: Prompt, request: SuggestRequest, sh
     # From a later cursor, the token limit allows more.
     is_too_short = latest.finish == "length" and prompt != latest.prompt
     is_alike = latest.request.options_key == request.options_key
-    return is_alike and not is_too_short and latest.after(prompt, showing) is not None
+    return is_alike and not is_too_short and latest.after(prompt, ghost) is not None

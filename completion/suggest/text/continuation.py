@@ -59,20 +59,20 @@ class Continuation:
     def is_running(self) -> bool:
         return self._task is not None and not self._task.done()
 
-    def after(self, prompt: Prompt, showing: str) -> list[Piece] | None:
+    def after(self, prompt: Prompt, ghost: str) -> list[Piece] | None:
         """Returns the pieces beyond a later cursor, or None unless the keys have agreed with them.
 
-        `showing` is the ghost text at that cursor, with which they must agree too.
+        `ghost` is the ghost text at that cursor, with which they must agree too.
         """
         if prompt.held is not self.prompt.held or not prompt.typed.startswith(self.prompt.typed):
             return None
         typed = prompt.typed.removeprefix(self.prompt.typed)
         text = self.text
-        if not text.startswith(typed + showing):
+        if not text.startswith(typed + ghost):
             max_lag = _MAX_LAG_WITH_CACHE if self._model.capabilities.keeps_prompts else _MAX_LAG
             is_catching_up = self.is_running and not self.finish and typed.startswith(text)
             is_near = len(typed) - len(text) <= max_lag
-            return [] if is_catching_up and is_near and not showing else None
+            return [] if is_catching_up and is_near and not ghost else None
         rest = list(self.pieces)
         inside = typed
         while inside and inside.startswith(rest[0].text) and not rest[0].finish:
@@ -81,8 +81,8 @@ class Continuation:
             return rest
         first = rest[0]
         logprob = first.logprob or 0.0
-        has_entered = bool(inside.strip()) or typed.rstrip(" \t").endswith("\n")
-        if has_entered and logprob < _LIKELY and not showing:
+        is_partly_typed = bool(inside.strip()) or typed.rstrip(" \t").endswith("\n")
+        if is_partly_typed and logprob < _LIKELY and not ghost:
             return None
         left = first.text.removeprefix(inside)
         if inside.strip() and first.logprob is not None:
@@ -101,12 +101,13 @@ class Continuation:
         if self._timer:
             self._timer.cancel()
         if linger:
-            self._timer = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self.pause)
+            self._timer = asyncio.get_running_loop().call_later(
+                _LINGER_SECONDS, self.stop_if_unheard
+            )
         else:
-            self.pause()
+            self.stop_if_unheard()
 
-    def pause(self) -> None:
-        """Stops the model, unless somebody is listening."""
+    def stop_if_unheard(self) -> None:
         if self._task and not self._listeners:
             # From a listener, the task is left to close its stream in peace.
             if self._task is not asyncio.current_task():

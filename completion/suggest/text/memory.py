@@ -36,14 +36,14 @@ class _Entry:
         # On the way the editor adds closers, which the text must replace with its own.
         kept = self.closers[made.replaces :]
         replaced = closers.removesuffix(kept)
-        if not closers.endswith(kept) or (replaced and not request.can_replace):
+        n_replaced = len(replaced) + max(0, made.replaces - len(self.closers))
+        if not closers.endswith(kept) or (n_replaced and not request.can_replace):
             return None
         remaining = iter(rest)
         if not all(character in remaining for character in replaced.replace(" ", "")):
             return None
         n_tokens = made.usage.prompt_tokens
         usage = Usage(prompt_tokens=n_tokens, cached_tokens=n_tokens, unknown=made.usage.unknown)
-        n_replaced = len(replaced) + max(0, made.replaces - len(self.closers))
         return replace(made, text=rest, replaces=n_replaced, usage=usage, from_memory=True)
 
 
