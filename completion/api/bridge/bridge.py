@@ -135,7 +135,7 @@ class _Bridge:
         notice.start()
         try:
             url = socket_url(self._target.find(self._warn))
-            self._server = _connect(url, self._token, self._target.answer_seconds)
+            self._server = _connect(url, self._token, self._target)
         except MidlineError as error:
             raise MidlineError(self._target.last_complaint() or str(error)) from error
         finally:
@@ -305,7 +305,7 @@ def _closing(uri: str) -> Json:
     return {"jsonrpc": "2.0", "method": "textDocument/didClose", "params": params}
 
 
-def _connect(url: str, token: str, seconds: float | None) -> ClientConnection:
+def _connect(url: str, token: str, target: Target) -> ClientConnection:
     if not (token.isascii() and token.isprintable()):
         raise MidlineError("The token has stray characters. Copy it again into MIDLINE_TOKEN.")
     headers = {"Authorization": f"Bearer {token}"} if token else None
@@ -317,7 +317,7 @@ def _connect(url: str, token: str, seconds: float | None) -> ClientConnection:
             url,
             additional_headers=headers,
             proxy=proxy,
-            open_timeout=seconds,
+            open_timeout=target.answer_seconds,
             max_size=None,
             ping_interval=None,
             compression=None,
@@ -333,7 +333,8 @@ def _connect(url: str, token: str, seconds: float | None) -> ClientConnection:
             f"Cannot reach a Midline server at {url} ({error}). Check that it is running."
         ) from error
     # Anyone can listen on a free port. With a token, the user means somebody else's server.
-    if is_here and not token and not _is_own(server):
+    # The local server needs no check, as its locked record says where it listens.
+    if isinstance(target, NamedServer) and is_here and not token and not _is_own(server):
         server.close()
         raise MidlineError(
             f"{url} is held by another account, so your files were not sent to it. If it is your "
