@@ -1,8 +1,8 @@
 """Exact lines from a model that fills in the middle, with one part of the prompt changed.
 
-    python -m bench.infilling anchor | suffix --model FOLDER [--file HUMANEVAL]
+    python -m bench.infilling anchor | suffix | models --model FOLDER... [--file HUMANEVAL]
 
-The arms take turns at each line, and each is compared with the last.
+Every arm gets the same lines, and each is compared with the last.
 """
 
 import argparse
@@ -25,6 +25,9 @@ from completion.suggest.showing.policy import Policy
 from completion.suggest.suggester import Suggester
 from completion.workspace.workspace import Workspace
 
+# By arm, what `attempt` returned for each line.
+Results = dict[str, list[tuple[bool, bool]]]
+
 
 def arms_of(what: str, builder: PromptBuilder) -> dict[str, PromptBuilder]:
     if what == "anchor":
@@ -32,7 +35,7 @@ def arms_of(what: str, builder: PromptBuilder) -> dict[str, PromptBuilder]:
     if what == "suffix":
         budgets = {f"{n} tokens of suffix": replace(builder.budget, suffix=n) for n in (128, 32, 0)}
         return {name: replace(builder, budget=budget) for name, budget in budgets.items()}
-    return {"as it is": builder}
+    return {builder.model.name: builder}
 
 
 async def attempt(suggester: Suggester, task: Task) -> tuple[bool, bool]:
@@ -61,7 +64,7 @@ async def attempt(suggester: Suggester, task: Task) -> tuple[bool, bool]:
     return is_exact, is_exact and event.stopped_by == "the model ended it"
 
 
-def report(results: dict[str, list[tuple[bool, bool]]]) -> None:
+def report(results: Results) -> None:
     *_, last = (np.array(rows, float)[:, 0] for rows in results.values())
     draws = np.random.default_rng(0).integers(len(last), size=(5000, len(last)))
     print(f"\n{len(last)} lines\n| Arm | Exact | Points above the last | Exact, and ended by it |")
@@ -73,22 +76,9 @@ def report(results: dict[str, list[tuple[bool, bool]]]) -> None:
         print(f"| {name} | {exact.mean():.1%} | {interval} | {ended.mean():.1%} |", flush=True)
 
 
-async def main() -> None:
-    parser = argparse.ArgumentParser("python -m bench.infilling", description=__doc__)
-    parser.add_argument("what", choices=["anchor", "suffix", "plain"])
-    parser.add_argument("--model", required=True)
-    parser.add_argument("--file", type=Path, help="HumanEval-Infilling tasks, in place of packages")
-    parser.add_argument("--n", type=int, default=1000)
-    parser.add_argument("--prefix-tokens", type=int, default=128)
-    parser.add_argument("--suffix-tokens", type=int, default=48)
-    parser.add_argument("--threads", type=int)
-    options = parser.parse_args()
-    if options.file:
-        tasks = tasks_from(options.file, options.n, seed=0, cut="line")
-    else:
-        tasks = spread_over(RECENT_HELD_OUT, options.n, seed=0, cut="anywhere")
+async def measure(model: str, tasks: list[Task], options: argparse.Namespace) -> Results:
     settings = Settings(
-        options.model,
+        model,
         "none",
         quantize="none",
         threads=options.threads,
@@ -101,16 +91,35 @@ async def main() -> None:
     try:
         await service.start()
         arms = arms_of(options.what, service.suggester.builder)
-        results: dict[str, list[tuple[bool, bool]]] = {name: [] for name in arms}
+        results: Results = {name: [] for name in arms}
         for number, task in enumerate(tasks, 1):
             for name, builder in arms.items():
                 suggester = Suggester(builder, Policy(confidence=0), service.visibility)
                 results[name].append(await attempt(suggester, task))
             print(f"{number} of {len(tasks)}", end="\r", file=sys.stderr)
-            if number % 250 == 0 or number == len(tasks):
-                report(results)
     finally:
         await service.close()
+    return results
+
+
+async def main() -> None:
+    parser = argparse.ArgumentParser("python -m bench.infilling", description=__doc__)
+    parser.add_argument("what", choices=["anchor", "suffix", "models"])
+    parser.add_argument("--model", required=True, nargs="+")
+    parser.add_argument("--file", type=Path, help="HumanEval-Infilling tasks, in place of packages")
+    parser.add_argument("--n", type=int, default=1000)
+    parser.add_argument("--prefix-tokens", type=int, default=128)
+    parser.add_argument("--suffix-tokens", type=int, default=48)
+    parser.add_argument("--threads", type=int)
+    options = parser.parse_args()
+    if options.file:
+        tasks = tasks_from(options.file, options.n, seed=0, cut="line")
+    else:
+        tasks = spread_over(RECENT_HELD_OUT, options.n, seed=0, cut="anywhere")
+    results: Results = {}
+    for model in options.model:
+        results |= await measure(model, tasks, options)
+    report(results)
 
 
 if __name__ == "__main__":

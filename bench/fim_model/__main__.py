@@ -33,6 +33,10 @@ _STEPS_PER_SAVE = 25
 # The saved model is a moving average of the weights, so that any step is a good one to stop at.
 _AVERAGE_OVER_STEPS = 50
 _END_WEIGHT = 3.0
+# The untrained model cannot see the suffix, so its lessons pull against using it. They count for
+# less after the first steps, unless the format's jump over the suffix is still to be learnt.
+_FIRST_STEPS = 50
+_LATER_TEACHER_WEIGHT = {"qwen2.5-coder": 1.0, "codestral": 0.25}
 
 
 def prepare_folder(format: Format) -> Path:
@@ -95,9 +99,10 @@ def train(format: Format, n_steps: int) -> Path:
 
     maker = ExampleMaker(tokenizer, format, _HOLES_PER_EXAMPLE[format.name])
     n_examples = _EXAMPLES_PER_STEP[format.name]
-    loss_weights = torch.tensor([1.0, _END_WEIGHT, 1.0, 1.0]) / n_examples
     recent = []
     for step in range(n_done + 1, n_steps + 1):
+        teacher = 1.0 if step <= _FIRST_STEPS else _LATER_TEACHER_WEIGHT[format.name]
+        loss_weights = torch.tensor([1.0, _END_WEIGHT, teacher, teacher]) / n_examples
         for index in range(n_examples):
             parts = losses(network, maker.make(seed=step * n_examples + index), end)
             (parts @ loss_weights).backward()
