@@ -186,3 +186,9 @@ def test_a_program_that_gives_up_on_one_request_is_not_taken_for_a_typist():
 def test_precedents(prefix, other, guess):
     text = "".join(word.text for word in guess_line(prefix, "\n", [other]))
     assert text.startswith(guess) and bool(text) == bool(guess)
+
+
+@pytest.mark.parametrize("operator", ["=>", "->", "===", "!=", "&&", "::", "<=", "+=", "??"])
+def test_a_precedent_never_ends_in_half_an_operator(operator):
+    words = guess_line("const next = first", "\n", [f"const next = first {operator} b\n" * 3])
+    assert words[0].text == f" {operator}"

@@ -15,7 +15,8 @@ _OWN_FILE_CHARS = 40_000
 _CONTEXT_CHARS = 120
 _MAX_MATCHES_PER_KEY = 16
 _MAX_WORDS = 24
-_WORD = re.compile(r"[ \t]*(?:\w+|[^\w\s]|\n)")
+# An operator such as `=>` is one word, so that no suggestion ends in half of it.
+_WORD = re.compile(r"[ \t]*(?:\w+|[-+*/=!&|:?<]+>?|[^\w\s]|\n)")
 _LAST_WORD = re.compile(r"(?:\w+|[^\w\s]{1,2})\s*\Z")
 # Fitted on the typing benchmark's tuning packages. A match's vote grows with the number of
 # characters that match before it, and competes with the chance that none of them is right.
