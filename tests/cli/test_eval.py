@@ -106,11 +106,14 @@ def test_unusable_paths_are_explained(tmp_path, name, message):
     assert message in midline("eval", tmp_path / name).stderr
 
 
-async def test_held_measures_the_prompt_of_someone_who_typed_the_lines_above(tiny_fim):
+async def test_held_measures_the_prompt_of_someone_who_typed_the_lines_above(tiny_fim, monkeypatch):
     task, prompts = Task("a = 1\r\nif a:\r\n    b = 2\r\n    c = ", "\r\n", "3", "a.py"), []
+    monkeypatch.setattr(
+        "completion.evaluation.run.judge", lambda _, made, __: prompts.append(made.prompt)
+    )
     async with service_for(tiny_fim, max_tokens=1) as service:
-        service.suggester.listeners.append(lambda _, made, __: prompts.append(made.prompt))
         for held in (0, 2, 9):
             await attempt(service.suggester, task, held=held)
     typed = [spelt_out(prompt).rpartition("<|fim_middle|>")[2] for prompt in prompts]
-    assert typed == ["    c = ", "    b = 2\n    c = ", task.prefix.replace("\r", "")]
+    # This tokenizer joins a newline to the indentation after it, so the anchor is before both.
+    assert typed == ["\n    c = ", "\n    b = 2\n    c = ", task.prefix.replace("\r", "")]
