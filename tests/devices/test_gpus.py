@@ -53,7 +53,8 @@ async def test_both_models_share_a_worker_and_reuse_their_caches(gpu, tiny_model
         )
         assert copied[0] == cold[0]
         assert warm == (await generate(chat, TEXT * 9 + "x", 3, user="other"))[0]
-        assert service.status() == "ready"
+        # Software Vulkan computes long passes wrongly, so it may have been given short ones.
+        assert [each for each in service.problems() if "tokens at a time" not in each] == []
 
 
 @pytest.mark.parametrize("gpu", ["cuda", "rocm", "webgpu"], indirect=True)
