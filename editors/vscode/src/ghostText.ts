@@ -40,6 +40,8 @@ export class GhostText implements vscode.Disposable {
   /** Whether VS Code may still be drawing a shorter text than it was given. */
   private isBehind = false;
   private showing = Promise.resolve();
+  /** The document's version when the cursor last moved. */
+  private movedAtVersion?: number;
 
   constructor(
     private readonly connection: Connection,
@@ -173,8 +175,14 @@ export class GhostText implements vscode.Disposable {
   }
 
   private grew({ uri, version }: Grown): void {
-    if (this.place?.document.uri.toString() === uri && this.place.version === version) {
-      void this.fetch(this.place);
+    const { place } = this;
+    // After an edit, the place's position would mean another spot in the text.
+    if (
+      place?.document.uri.toString() === uri &&
+      place.version === version &&
+      this.isCurrent(place)
+    ) {
+      void this.fetch(place);
     }
   }
 
@@ -184,27 +192,28 @@ export class GhostText implements vscode.Disposable {
     if (document !== place?.document) {
       return;
     }
-    if (!this.isCurrent(place)) {
+    const isAfterEdit = !this.isCurrent(place) && document.version !== this.movedAtVersion;
+    this.movedAtVersion = document.version;
+    if (!isAfterEdit && this.isStepAlong(place, selection)) {
+      // At a closer, the key that accepts a word steps over it, and VS Code drops the rest.
+      const next = this.askAt({ ...place, position: selection.active });
+      this.given = "";
+      this.showSoon(next);
+    } else if (!this.isCurrent(place)) {
       // VS Code asks 50 ms after a key. The model can start now, if VS Code asked at the last one.
       const isKey = kind === vscode.TextEditorSelectionChangeKind.Keyboard && selection.isEmpty;
       const wasAsked = this.given !== undefined && !place.context.selectedCompletionInfo;
       if (isKey && wasAsked && suggestsIn(document)) {
         this.askAt({ ...place, position: selection.active });
       }
-      return;
-    }
-    if (selection.isEmpty && selection.active.isEqual(place.position)) {
-      return;
-    }
-    // At a closer, the key that accepts a word steps over it, and VS Code drops the rest.
-    const isStep = selection.isEmpty && selection.active.isAfter(place.position);
-    if (isStep && this.offer?.restAt(document, selection.active)) {
-      const next = this.askAt({ ...place, position: selection.active });
-      this.given = "";
-      this.showSoon(next);
-    } else {
+    } else if (!(selection.isEmpty && selection.active.isEqual(place.position))) {
       this.forget();
     }
+  }
+
+  private isStepAlong({ document, position }: Place, selection: vscode.Selection): boolean {
+    const isForward = selection.isEmpty && selection.active.isAfter(position);
+    return isForward && this.offer?.restAt(document, selection.active) !== undefined;
   }
 
   /** One at a time, as each would cancel the one before, and quick growth would never show. */
