@@ -20,7 +20,7 @@ from completion.base.settings import Settings
 from completion.evaluation.tasks import Task, tasks_from
 from completion.service.service import Service
 from completion.suggest.prompts.builder import PromptBuilder
-from completion.suggest.request import Delivery, Suggestion, SuggestRequest, Trigger
+from completion.suggest.request import Delivery, Suggestion, Trigger
 from completion.suggest.showing.policy import Policy
 from completion.suggest.suggester import Suggester
 from completion.workspace.workspace import Workspace
@@ -43,15 +43,8 @@ async def attempt(suggester: Suggester, task: Task) -> tuple[bool, bool]:
     answer = task.answer.strip()
     text = ""
     with closing(Workspace()) as workspace:
-        request = SuggestRequest(
-            task.prefix,
-            task.suffix,
-            whole=True,
-            location=task.location,
-            language=task.language,
-            workspace=workspace,
-            trigger=Trigger.UNKNOWN,
-            delivery=Delivery.STREAMED,
+        request = replace(
+            task.request(workspace), trigger=Trigger.UNKNOWN, delivery=Delivery.STREAMED
         )
         async with aclosing(suggester.stream(request)) as events:
             while not isinstance(event := await anext(events), Suggestion):

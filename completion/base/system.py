@@ -284,7 +284,6 @@ def _is_client_gone(error: object) -> bool:
 
 def is_loopback(host: str) -> bool:
     try:
-        address = ipaddress.ip_address(host.strip("[]"))
+        return _plain_host(host.strip("[]")).is_loopback
     except ValueError:
         return host.lower() == "localhost"
-    return (getattr(address, "ipv4_mapped", None) or address).is_loopback

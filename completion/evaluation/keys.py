@@ -60,15 +60,7 @@ def patient_editor(suggester: Suggester, request: SuggestRequest) -> Ask:
 async def retype(suggester: Suggester, task: Task) -> Typed:
     line = task.answer.rstrip()
     with closing(Workspace()) as workspace:
-        request = SuggestRequest(
-            "",
-            task.suffix,
-            whole=True,
-            location=task.location,
-            language=task.language,
-            workspace=workspace,
-        )
-        ask = patient_editor(suggester, request)
+        ask = patient_editor(suggester, task.request(workspace))
         typed = await type_line(ask, task.prefix, line)
         # A line is learnt from once Enter has ended it.
         await ask(f"{task.prefix}{line}\n")

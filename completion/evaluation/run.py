@@ -9,7 +9,7 @@ from completion.base.background import Progress, no_progress
 from completion.base.text import with_lf
 from completion.evaluation.scoring import Outcome, judge
 from completion.evaluation.tasks import Task
-from completion.suggest.request import SuggestRequest, Trigger
+from completion.suggest.request import Trigger
 from completion.suggest.suggester import Suggester
 from completion.workspace.workspace import Workspace
 
@@ -19,16 +19,9 @@ async def attempt(suggester: Suggester, task: Task, heal: bool = True, held: int
     suggester = suggester.ungated(heal)
     # A prompt held from an earlier task could contain this one's answer.
     with closing(Workspace()) as workspace:
-        request = SuggestRequest(
-            task.prefix,
-            task.suffix,
-            whole=True,
-            location=task.location,
-            language=task.language,
-            workspace=workspace,
-            # Asking by hand would replace a held prompt with a better one.
-            trigger=Trigger.UNKNOWN if held else Trigger.MANUAL,
-        )
+        # Asking by hand would replace a held prompt with a better one.
+        trigger = Trigger.UNKNOWN if held else Trigger.MANUAL
+        request = replace(task.request(workspace), trigger=trigger)
         if held:
             await suggester.warm(replace(request, prefix=_at_line_start(task.prefix, held)))
         started = time.perf_counter()

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from completion.base.errors import MidlineError
+from completion.suggest.request import SuggestRequest
+from completion.workspace.workspace import Workspace
 from indexers import language_of
 from indexers.files.walk import Walk
 from indexers.index.update import read_for_index
@@ -26,6 +28,17 @@ class Task:
     answer: str
     location: str | None = None
     language: str | None = None
+
+    def request(self, workspace: Workspace) -> SuggestRequest:
+        """What an editor would send with its cursor in the gap."""
+        return SuggestRequest(
+            self.prefix,
+            self.suffix,
+            whole=True,
+            location=self.location,
+            language=self.language,
+            workspace=workspace,
+        )
 
 
 def tasks_from(path: Path, n_tasks: int | None, seed: int, cut: str) -> list[Task]:

@@ -15,8 +15,7 @@ from completion.models.architectures.network import (
 
 
 def describe_qwen2(config: Config) -> Network:
-    if config.get("use_sliding_window"):
-        raise ValueError("use_sliding_window is not supported")
+    _refuse_sliding_window(config)
     network = Qwen2(config | {"attention_bias": False, "mlp_bias": False}).network()
     # Those biases are large enough to push attention scores past the range of fp16.
     return replace(network, overflows_fp16=True)
@@ -31,8 +30,7 @@ class Qwen2(Llama):
 
 
 def describe_qwen3(config: Config) -> Network:
-    if config.get("use_sliding_window"):
-        raise ValueError("use_sliding_window is not supported")
+    _refuse_sliding_window(config)
     return Qwen3({"head_dim": 128} | config).network()
 
 
@@ -48,8 +46,7 @@ class Qwen3(Llama):
 
 
 def describe_qwen3_moe(config: Config) -> Network:
-    if config.get("use_sliding_window"):
-        raise ValueError("use_sliding_window is not supported")
+    _refuse_sliding_window(config)
     return Qwen3Moe(config).network()
 
 
@@ -67,3 +64,8 @@ class Qwen3Moe(Qwen3):
         if not self.config.get("norm_topk_prob"):
             raise ValueError("a mixture of experts without norm_topk_prob is not supported")
         return separate_experts(self, index, size_of(self.config, "moe_intermediate_size"))
+
+
+def _refuse_sliding_window(config: Config) -> None:
+    if config.get("use_sliding_window"):
+        raise ValueError("use_sliding_window is not supported")
