@@ -1,11 +1,9 @@
 """How far each precision's predictions are from fp32's, on code that calibration never saw.
 
-    python -m bench.quantization [MODEL]
-
-"plain int4" is the usual scheme, for comparison: every matrix rounded to nearest in blocks of 32.
+"plain-int4" is the usual scheme, for comparison: every matrix rounded to nearest in blocks of 32.
 """
 
-import sys
+import argparse
 
 import numpy as np
 
@@ -14,6 +12,7 @@ from bench.context.tasks import read_sources
 from completion.devices import PROVIDERS
 from completion.devices.host import default_threads
 from completion.engine.worker.canary import divergence
+from completion.engine.worker.decoding.prediction import stacked_logits
 from completion.engine.worker.loaded_model import open_runner
 from completion.models.architectures import read_network
 from completion.models.architectures.network import Matrix, Network
@@ -40,8 +39,20 @@ class PlainInt4(Variant):
         return 4
 
 
+_PRECISIONS = {
+    "rotated": Variant(8, int8_compute=True, rotated=True),
+    "int8": Variant(8, int8_compute=True),
+    "int4": Variant(4, int8_compute=True),
+    "plain-int4": PlainInt4(4, int8_compute=True),
+}
+
+
 def main() -> None:
-    folder = named_source(sys.argv[1] if len(sys.argv) > 1 else "SmolLM2-135M").with_weights()
+    parser = argparse.ArgumentParser("python -m bench.quantization", description=__doc__)
+    parser.add_argument("model", nargs="?", default="SmolLM2-135M")
+    parser.add_argument("--precisions", nargs="+", choices=_PRECISIONS, default=_PRECISIONS)
+    options = parser.parse_args()
+    folder = named_source(options.model).with_weights()
     tokenizer = Tokenizer(folder)
     network = read_network(folder)
     sources = [max(read_sources(fetch(corpus)).values(), key=len) for corpus in HELD_OUT]
@@ -50,15 +61,21 @@ def main() -> None:
     def logits(variant: Variant) -> Array:
         graph = ensure_graph(folder, variant, tokenizer)
         runner = open_runner(PROVIDERS["cpu"], graph, False, 1, 2 * _LENGTH, default_threads())
-        return np.concatenate([runner.extend(0, 0, tokens, len(tokens)) for tokens in texts])
+        return stacked_logits(
+            row for tokens in texts for row in runner.extend(0, 0, tokens, len(tokens))
+        )
 
     exact = logits(Variant(None))
     print(f"{len(exact)} tokens from {len(texts)} packages")
-    rounded = {"int8": Variant(8, int8_compute=True), "int4": Variant(4, int8_compute=True)}
-    for name, variant in (rounded | {"plain int4": PlainInt4(4, int8_compute=True)}).items():
+    for name in options.precisions:
+        variant = _PRECISIONS[name]
         found = logits(variant)
         layout = Layout(network, variant)
-        bits = 8 * sum(map(layout.matrix_bytes, network.matrices())) / network.n_parameters
+        bits = (
+            8
+            * sum(map(layout.matrix_bytes, layout.network.matrices()))
+            / layout.network.n_parameters
+        )
         kl = np.mean(list(map(divergence, exact, found)))
         print(
             f"{name:10} {bits:.2f} bits a weight, KL {kl:.4f}, "

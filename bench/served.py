@@ -26,6 +26,10 @@ from completion.store.tokens import Tokens
 
 _MIDLINE = [sys.executable, "-m", "completion"]
 _DEFAULTS = {"MIDLINE_CHAT_MODEL": "none", "MIDLINE_DEVICE": "cpu", "MIDLINE_PORT": "0"}
+NO_LLAMA_SERVER = (
+    "llama-server is not on the path. Build llama.cpp for this processor: "
+    "`cmake -B build -DGGML_NATIVE=ON && cmake --build build --config Release`."
+)
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,7 @@ def served(flags: Sequence[object], python: str = sys.executable) -> Iterator[Se
 @contextmanager
 def llama_server(model: Path, flags: Sequence[object]) -> Iterator[Served]:
     if not (program := shutil.which("llama-server")):
-        raise SystemExit("llama-server is not on the path. conda-forge has it, as llama.cpp.")
+        raise SystemExit(NO_LLAMA_SERVER)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [program, "-m", model, "--port", port, "--offline", "--no-webui", *flags]

@@ -1,23 +1,17 @@
 """Models whose timings are those of a FIM model, and whose text means nothing."""
 
-import json
 import shutil
 from pathlib import Path
-
-import ml_dtypes
-import numpy as np
-from safetensors.numpy import save_file
 
 from completion.base.home import home
 from completion.models.architectures import ARCHITECTURES
 from completion.models.architectures.network import EXPERT_ROLES, Config, Matrix, Network
 from completion.models.sources.download import download_model
-from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.prompt.formats import FORMATS, Format
 
 SMOL = "HuggingFaceTB/SmolLM2-135M"
 _SPARE = ["issue_start", "issue_comment", "issue_closed", "jupyter_start", "jupyter_text"]
-_QWEN_SHAPE = {
+QWEN_SHAPE = {
     "model_type": "qwen2",
     "hidden_size": 896,
     "intermediate_size": 4864,
@@ -47,32 +41,6 @@ def smol_fim() -> Path:
         shutil.copytree(original, folder, dirs_exist_ok=True, ignore=ignored)
         renamed = with_fim_markers((original / "tokenizer.json").read_text(encoding="utf-8"))
         (folder / "tokenizer.json").write_text(renamed, encoding="utf-8")
-    return folder
-
-
-def qwen_shape() -> Path:
-    """Random weights in Qwen2.5-Coder-0.5B's shape, with the tokenizer of `smol_fim`."""
-    smol = smol_fim()
-    folder = home() / "bench" / "Qwen2.5-Coder-0.5B-shape"
-    if not (folder / "tokenizer.json").exists():
-        folder.mkdir(exist_ok=True)
-        chance = np.random.default_rng(0)
-        tensors = {}
-        for name, shape in tensor_shapes(_QWEN_SHAPE).items():
-            noise = 0.02 * chance.standard_normal(shape, np.float32)
-            if name.endswith("norm.weight"):
-                noise += 1
-            tensors[name] = noise.astype(ml_dtypes.bfloat16)
-        # Rows for no token, or for part of a character, are computed but never chosen.
-        # llama-server fails a request whose answer is not valid UTF-8.
-        table = tensors["model.embed_tokens.weight"]
-        spellings = Tokenizer(smol).token_bytes
-        table[len(spellings) :] = 0
-        table[[token for token, raw in enumerate(spellings) if not raw.isascii()]] = 0
-        save_file(tensors, folder / "model.safetensors", {"format": "pt"})
-        (folder / "config.json").write_text(json.dumps(_QWEN_SHAPE))
-        for name in ("tokenizer_config.json", "tokenizer.json"):
-            shutil.copy(smol / name, folder)
     return folder
 
 

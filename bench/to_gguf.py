@@ -12,6 +12,7 @@ import ml_dtypes  # noqa: F401  (teaches numpy bfloat16)
 import numpy as np
 from safetensors.numpy import load_file
 
+from bench.served import NO_LLAMA_SERVER
 from completion.base.home import home
 from completion.models.architectures import read_network
 from completion.models.architectures.network import Config
@@ -39,7 +40,7 @@ def as_gguf(folder: Path, kind: str = "Q8_0") -> Path:
 def llama_tool(name: str, *arguments: object) -> str:
     """Runs one of the programs that lie beside llama-server."""
     if not (server := shutil.which("llama-server")):
-        raise SystemExit("llama-server is not on the path. conda-forge has it, as llama.cpp.")
+        raise SystemExit(NO_LLAMA_SERVER)
     command = [str(Path(server).resolve().with_stem(name)), *map(str, arguments)]
     return subprocess.run(command, check=True, capture_output=True).stdout.decode(errors="replace")
 

@@ -2,7 +2,7 @@
 
     python -m bench.gguf [ROW ...] [--threads N] [--layers N] [--runs N]
 
-It needs llama.cpp's programs on the path. `speed` and `listing` need an idle machine.
+It needs llama.cpp's programs on the path. `listing` needs an idle machine.
 """
 
 import argparse
@@ -21,7 +21,6 @@ def main() -> None:
         "tokens": lambda: fidelity.token_ids(model),
         "kl": lambda: fidelity.divergences(model, options.threads),
         "plan": lambda: costs.planned_weights(model),
-        "speed": lambda: costs.speeds(model, options.threads, options.runs),
         "memory": lambda: costs.conversion_peak(model, options.layers),
         "listing": lambda: costs.listing_time(model, options.runs),
     }

@@ -1,6 +1,5 @@
 """The rows that ask what a GGUF file costs in memory and time."""
 
-import asyncio
 import json
 import os
 import subprocess
@@ -13,25 +12,10 @@ from tempfile import TemporaryDirectory
 from bench.gguf.shapes import LLAMA_8B, write_shape
 from bench.served import planned
 from bench.speed.report import row
-from bench.speed.side_by_side import SideBySide
-from bench.to_gguf import as_gguf
-from completion.base.home import home
-from completion.models.gguf.header import read_header
-from completion.models.tokenizers.tokenizer import Tokenizer
 
 _MB = 1e6
 _PEAK_TARGET = 2000
 _N_LISTED = 20
-# SmolLM2 is too narrow for K types, so its Q4_K_M is mostly Q5_0. This is wide enough.
-_WIDE = LLAMA_8B | {
-    "hidden_size": 1536,
-    "intermediate_size": 4096,
-    "num_hidden_layers": 8,
-    "num_attention_heads": 12,
-    "num_key_value_heads": 4,
-    "vocab_size": 49152,
-    "max_position_embeddings": 4096,
-}
 _CONVERT = """
 import resource, sys
 from completion.models.graph_cache import ensure_graph
@@ -39,7 +23,7 @@ from completion.models.sources.source import named_source
 from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.models.variant import Variant
 folder, steps = named_source(sys.argv[1]).with_weights(), []
-variant = Variant(int(sys.argv[2]), int8_compute=True)
+variant = Variant(int(sys.argv[2]), int8_compute=True, rotated=sys.argv[3] == "rotated")
 ensure_graph(folder, variant, Tokenizer(folder), lambda *step: steps.append(step))
 unit = 1 if sys.platform == "darwin" else 1024
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit, len(steps))
@@ -64,38 +48,12 @@ def conversion_peak(model: Path, n_layers: int) -> None:
     with TemporaryDirectory() as folder:
         config = LLAMA_8B | {"num_hidden_layers": n_layers}
         path = write_shape(Path(folder, "8B.gguf"), config, model)
-        for bits, how in ((8, "as stored"), (4, "to int4")):
-            command = [sys.executable, "-c", _CONVERT, str(path), str(bits)]
+        for bits, how in ((8, "as stored"), (8, "rotated"), (4, "to int4")):
+            command = [sys.executable, "-c", _CONVERT, str(path), str(bits), how]
             output = subprocess.check_output(command, env=os.environ | {"MIDLINE_HOME": folder})
             peak, n_steps = map(int, output.split())
             measure = f"Peak memory converting {n_layers} layers of an 8B Q4_K_M {how}"
             row(f"{measure}, in {n_steps} steps of progress", (peak / _MB, _PEAK_TARGET), "MB")
-
-
-class _SameFile(SideBySide):
-    def __init__(self, model: Path, path: Path, threads: int) -> None:
-        super().__init__(model, threads)
-        self._model = self._gguf = path
-
-
-def speeds(model: Path, threads: int, n_runs: int) -> None:
-    for path in (as_gguf(model, "Q8_0"), as_gguf(model, "Q4_K_M"), _wide_q4_k_m(model)):
-        print(f"| **{path.name}** | | | |")
-        pair = _SameFile(model, path, threads)
-        asyncio.run(pair.throughput(pair.best_peer_flags(), n_runs))
-
-
-def _wide_q4_k_m(model: Path) -> Path:
-    path = write_shape(home() / "bench" / "random-1536-wide-Q4_K_M.gguf", _WIDE, model)
-    head = read_header(path).tensor("output.weight")
-    row_bytes = head.n_bytes // head.shape[0]
-    # llama-server fails a request whose answer is not valid UTF-8, so such tokens score zero.
-    with path.open("r+b") as file:
-        for token, raw in enumerate(Tokenizer(model).token_bytes):
-            if not raw or not raw.isascii():
-                file.seek(head.offset + token * row_bytes)
-                file.write(bytes(row_bytes))
-    return path
 
 
 def listing_time(model: Path, n_runs: int) -> None:

@@ -16,6 +16,7 @@ from bench.typist import library_sources
 from completion.base.home import home
 from completion.devices import PROVIDERS
 from completion.engine.worker.canary import divergence
+from completion.engine.worker.decoding.prediction import stacked_logits
 from completion.engine.worker.loaded_model import open_runner
 from completion.models.gguf.header import read_header
 from completion.models.gguf.vocabulary import tokenizer_files
@@ -118,7 +119,7 @@ def divergences(model: Path, threads: int) -> None:
     for kind in ("Q8_0", "Q4_0", "Q4_K_M"):
         folder = named_source(str(as_gguf(model, kind))).with_weights()
         exact = _logits(folder, Variant(None), threads)
-        found = _logits(folder, Variant(8, int8_compute=True), threads)
+        found = _logits(folder, Variant(8, int8_compute=True, rotated=True), threads)
         kl = float(np.mean(list(map(divergence, exact, found))))
         measure = f"KL from the file's own weights over {len(exact):,} tokens, {kind}"
         print(f"| {measure} | {kl:.4f} | {_KL_TARGET} | {kl / _KL_TARGET:.2f}× |", flush=True)
@@ -129,4 +130,6 @@ def _logits(folder: Path, variant: Variant, threads: int) -> Array:
     texts = [tokenizer.encode(passage)[:_KL_LENGTH] for passage in _passages(_KL_TEXTS, 80)]
     graph = ensure_graph(folder, variant, tokenizer)
     runner = open_runner(PROVIDERS["cpu"], graph, False, 1, 2 * _KL_LENGTH, threads)
-    return np.concatenate([runner.extend(0, 0, tokens, len(tokens)) for tokens in texts])
+    return stacked_logits(
+        row for tokens in texts for row in runner.extend(0, 0, tokens, len(tokens))
+    )

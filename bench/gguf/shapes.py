@@ -26,6 +26,9 @@ LLAMA_8B = {
     "rope_theta": 500_000.0,
 }
 _DISTINCT_BLOCKS = 509
+_CANDIDATES = 100 * _DISTINCT_BLOCKS
+# The size of a trained weight. Much larger ones make a network chaotic, and it fails its canary.
+_USUAL_SIZE = 0.02
 
 
 def q4_k_m(name: str, n_layers: int) -> str:
@@ -42,13 +45,11 @@ def q4_k_m(name: str, n_layers: int) -> str:
 def random_blocks(kind: gguf.GGMLQuantizationType) -> Array:
     """Random bytes that stand for small weights. The package cannot quantise to most types."""
     chance = np.random.default_rng(0)
-    raw = chance.integers(
-        256, size=(8 * _DISTINCT_BLOCKS, gguf.GGML_QUANT_SIZES[kind][1]), dtype=np.uint8
-    )
+    raw = chance.integers(256, size=(_CANDIDATES, gguf.GGML_QUANT_SIZES[kind][1]), dtype=np.uint8)
     with np.errstate(all="ignore"):
-        peaks = np.abs(gguf.dequantize(raw, kind)).max(axis=1)
-    usable = np.flatnonzero(np.isfinite(peaks) & (peaks > 0))
-    nearest = np.argsort(np.abs(np.log(peaks[usable]) - np.log(0.1)))
+        sizes = np.sqrt(np.square(gguf.dequantize(raw, kind)).mean(axis=1))
+    usable = np.flatnonzero(np.isfinite(sizes) & (sizes > 0))
+    nearest = np.argsort(np.abs(np.log(sizes[usable] / _USUAL_SIZE)))
     blocks: Array = raw[usable[nearest[:_DISTINCT_BLOCKS]]]
     return blocks
 
@@ -59,6 +60,7 @@ def write_shape(
     vocabulary: Path,
     kind_of: Callable[[str, int], str] = q4_k_m,
     hollow: bool = False,
+    pre: str = "smollm",
 ) -> Path:
     """A `hollow` file has its full size but only a header, and takes no room on most disks."""
     writer = new_writer(target, config, config["hidden_size"] // config["num_attention_heads"])
@@ -70,6 +72,7 @@ def write_shape(
         writer,
         vocabulary,
         len(Tokenizer(vocabulary).token_bytes) if hollow else config["vocab_size"],
+        pre,
     )
     tensors = []
     for name, shape in tensor_shapes(config).items():
@@ -80,21 +83,23 @@ def write_shape(
         byte_shape = gguf.quant_shape_to_byte_shape(shape, kind)
         n_bytes = int(np.prod(byte_shape))
         writer.add_tensor_info(own_name, byte_shape, np.dtype(np.uint8), n_bytes, kind)
-        tensors.append((kind, n_bytes, len(shape) == 1))
+        tensors.append((own_name, kind, n_bytes))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
     writer.close()
-    blocks = {kind: random_blocks(kind) for kind in {each for each, _, _ in tensors}}
+    chance = np.random.default_rng(0)
     with target.open("r+b") as file:
         end = target.stat().st_size
-        for index, (kind, n_bytes, is_vector) in enumerate(tensors):
+        for name, kind, n_bytes in tensors:
             file.seek(start := gguf.GGUFWriter.ggml_pad(end, writer.data_alignment))
             end = start + n_bytes
-            if not hollow:
-                noise = np.roll(blocks[kind], index, axis=0).tobytes()
-                noise = np.ones(1024, np.float32).tobytes() if is_vector else noise
-                for done in range(0, n_bytes, len(noise)):
-                    file.write(noise[: n_bytes - done])
+            if hollow:
+                continue
+            if name.endswith("norm.weight"):
+                file.write(np.ones(n_bytes // 4, np.float32).data)
+            else:
+                blocks = random_blocks(kind)
+                file.write(chance.choice(blocks, n_bytes // blocks.shape[1]).data)
         file.truncate(end)
     return target

@@ -6,6 +6,7 @@ import re
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from timeit import repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 # Tighter than the canary's. The reference has the same rounded weights, so little is left.
 _KL_LIMIT = 0.03
 _IDLE_SHARE_LIMIT = 0.05
+_NEW_LENGTH = 77
 
 
 def trial(provider: Provider, folder: Path, graph: dict[str, Any]) -> dict[str, Any]:
@@ -40,8 +42,9 @@ def trial(provider: Provider, folder: Path, graph: dict[str, Any]) -> dict[str, 
     runner.chunk = accurate_chunk(runner, folder)
     found = run_canary(runner, folder, range(N_SLOTS), [0] * N_SLOTS)
     for start in range(0, len(tokens), runner.chunk):
-        (logits,) = runner.extend(0, start, tokens[start : start + runner.chunk], 1)
-    found["several chunks"] = divergence(expected, logits)
+        (last,) = runner.extend(0, start, tokens[start : start + runner.chunk], 1)
+    found["several chunks"] = divergence(expected, last.all_logits())
+    new_length = time_new_length(runner)
     timed = time_passes(runner)
     use_every_shape(runner)
     expansion = "sliced" if slices_matrices(before.facts["runtime"]) else "whole"
@@ -49,7 +52,9 @@ def trial(provider: Provider, folder: Path, graph: dict[str, Any]) -> dict[str, 
     nodes = placement(runner.session)
     chunk = runner.chunk
     del runner
-    served = cancel_and_idle(provider.kind, folder, graph, tokens, expected)
+    with np.load(folder / "canary.npz") as stored:
+        n_tokens = int(stored["n_tokens"])
+    served = cancel_and_idle(provider.kind, folder, graph, tokens, expected[:n_tokens])
     return {
         "passed": {
             "logits": all(kl <= _KL_LIMIT for check, kl in found.items() if check != "a rewind"),
@@ -64,9 +69,17 @@ def trial(provider: Provider, folder: Path, graph: dict[str, Any]) -> dict[str, 
         "prefill_tokens_per_second": round(timed.prefill_speed, 1),
         "decoding_tokens_per_second": round(1 / timed.step_seconds, 1),
         "short_pass_ms": round(1000 * timed.short_pass_seconds, 2),
+        "new_length": new_length,
         "memory": memory,
         **served,
     }
+
+
+def time_new_length(runner: "Runner") -> dict[str, float]:
+    """A pass of a length that none has had, twice. Some kernels build a plan for each length."""
+    tokens = [0] * min(_NEW_LENGTH, runner.chunk - 2)
+    first, again = repeat(lambda: runner.extend(0, 0, tokens, 1), repeat=2, number=1)
+    return {"first_ms": round(1000 * first, 2), "again_ms": round(1000 * again, 2)}
 
 
 def use_every_shape(runner: "Runner") -> None:
@@ -77,7 +90,7 @@ def use_every_shape(runner: "Runner") -> None:
     for n_tokens in (runner.chunk // 4, runner.chunk):
         runner.extend(0, depth, [0] * n_tokens, 1)
     for n_tokens in (2, 6, 16):
-        runner.extend(0, depth, [0] * n_tokens, min(n_tokens, runner.max_logits))
+        runner.extend(0, depth, [0] * n_tokens, min(n_tokens, runner.max_logits), whole=False)
     runner.decode(dict.fromkeys(range(runner.n_slots), 0), [depth] * runner.n_slots)
 
 

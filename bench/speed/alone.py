@@ -17,9 +17,8 @@ import httpx2
 
 from bench.editor import Editor, editor_at
 from bench.served import Served, new_user, served
-from bench.speed.replay import GREEDY, LINE_TOKENS, Answer, through_lsp
+from bench.speed.replay import GREEDY, LINE_TOKENS, Answer, through_lsp, typing_flags
 from bench.speed.report import row
-from bench.speed.side_by_side import typing_flags
 from bench.typist import Key, episodes, library_sources, trace
 from completion.evaluation.tasks import Task
 from completion.models.tokenizers.tokenizer import Tokenizer
@@ -148,9 +147,9 @@ def streams(model: Path, threads: int) -> None:
     row("Four users against one, decoding, no drafts", (four, one), "tokens/s")
 
 
-async def users(model: Path, threads: int, seed: int, drafts: bool) -> None:
+async def users(model: Path, threads: int, seed: int) -> None:
     """Typists who never pause, each in a file that is already warm."""
-    flags = [*typing_flags(model, threads), "--parallelism", _N_USERS, "--drafts", drafts]
+    flags = [*typing_flags(model, threads), "--parallelism", _N_USERS]
     endless = episodes(library_sources(), seed)
     traces = [next(keys for keys in endless if len(keys) > 70) for _ in range(_N_USERS)]
     with served(flags) as server:

@@ -4,12 +4,22 @@ import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from bench.editor import Editor
 from bench.typist import Key
 
 PREFIX_TOKENS, SUFFIX_TOKENS, LINE_TOKENS = 768, 256, 16
 GREEDY = {"temperature": 0, "top_k": 1, "samplers": ["top_k"]}
+CONTEXT = 2048
+
+
+def typing_flags(model: Path, threads: int) -> list[object]:
+    budgets = ["--prefix-tokens", PREFIX_TOKENS, "--suffix-tokens", SUFFIX_TOKENS]
+    # The confidence gate would end most lines early.
+    answers = ["--max-tokens", LINE_TOKENS, "--confidence", 0, "--repo-tokens", 0]
+    sizes = ["--threads", threads, "--context-size", CONTEXT, "--kept-prompts", 0]
+    return ["--model", model, *budgets, *answers, *sizes]
 
 
 @dataclass(frozen=True, slots=True)

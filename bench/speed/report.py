@@ -1,8 +1,24 @@
 """Rows of results."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
 HEADINGS = "| Measure | Measured | Against | Ratio |\n| --- | --- | --- | --- |"
+_RESAMPLES = 5000
 
 
-def row(measure: str, figures: tuple[float, float], unit: str) -> None:
+def row(measure: str, figures: tuple[float, float], unit: str, interval: str = "") -> None:
     shown = (f"{each:,.0f} {unit}" if each >= 100 else f"{each:.1f} {unit}" for each in figures)
-    print(f"| {measure} | {' | '.join(shown)} | {figures[0] / figures[1]:.2f}× |", flush=True)
+    ratio = f"{figures[0] / figures[1]:.2f}×{interval}"
+    print(f"| {measure} | {' | '.join(shown)} | {ratio} |", flush=True)
+
+
+def paired_row(measure: str, ours: Sequence[float], theirs: Sequence[float], unit: str) -> None:
+    """Medians of turns taken side by side, with a 95% interval from resampling the turns."""
+    pairs = np.array([ours, theirs]).T
+    draws = np.random.default_rng(0).integers(len(pairs), size=(_RESAMPLES, len(pairs)))
+    medians = np.median(pairs[draws], axis=1)
+    low, high = np.percentile(medians[:, 0] / medians[:, 1], [2.5, 97.5])
+    first, second = np.median(pairs, axis=0)
+    row(measure, (first, second), unit, f" ({low:.2f} to {high:.2f})")

@@ -1,7 +1,6 @@
 """The CPU provider."""
 
 import ctypes
-import os
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +9,6 @@ from completion.devices.provider import Provider, RawMemory
 from completion.devices.report import Report
 from completion.models.architectures.network import Network
 from completion.models.variant import Variant
-
-UNTILED_ATTENTION = "ORT_GQA_DISABLE_FLASH_ATTENTION"
 
 
 class HostMemory:
@@ -38,7 +35,10 @@ class Cpu(Provider):
     chunk = 128
 
     def precisions(self, report: Report, network: Network, bits: int | None) -> list[Variant]:
-        return [Variant(bits, int8_compute=True), Variant(bits)] if bits else [Variant(None)]
+        if not bits:
+            return [Variant(None)]
+        in_blocks = [Variant(bits, int8_compute=True), Variant(bits)]
+        return [Variant(8, int8_compute=True, rotated=True), *in_blocks] if bits == 8 else in_blocks
 
     def examine(self, report: Report) -> None:
         report.name = system.processor_name()
@@ -46,8 +46,6 @@ class Cpu(Provider):
         report.shares_ram = True
 
     def attach(self, options: Any, compile_cache: Path) -> list[Any]:
-        # Tiling pays for long prompts at once, and costs time at a chunk or a token a pass.
-        os.environ.setdefault(UNTILED_ATTENTION, "1")
         return [self.runtime_name]
 
     def raw_memory(self) -> RawMemory:

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import subprocess
+import weakref
 from ctypes import byref, c_int, c_size_t, c_uint64
 from functools import cache
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 
 from completion.base import system
 from completion.devices.cuda_faults import diagnose
-from completion.devices.operators import has_plain_form
+from completion.devices.operators import has_plain_form, is_at_least
 from completion.devices.provider import Provider, RawMemory
 from completion.devices.report import Report
 from completion.models.architectures.network import Network
@@ -18,6 +19,15 @@ from completion.models.variant import Floats, Variant
 
 VENDOR_ID = 0x10DE
 _CAPABILITY_ATTRIBUTES = (75, 76)
+_OPTIONS = {
+    "arena_extend_strategy": "kSameAsRequested",
+    "enable_cuda_graph": "1",
+    # Flash and memory-efficient attention. Left to itself, the runtime prefers cuDNN on H100 and
+    # RTX 50, which builds a plan for every new length of pass.
+    "sdpa_kernel": "3",
+    # Without it, 1.26 sums a norm's squares in 16 bits, and an overflow gives a row of zeros.
+    "enable_skip_layer_norm_strict_mode": "1",
+}
 
 
 @cache
@@ -40,21 +50,18 @@ def _check(status: int) -> None:
 
 def slices_matrices(runtime: str) -> bool:
     """Whether this ONNX Runtime dequantises a large matrix in parts. 1.26 does not; 1.32 does."""
-    return not runtime or [int(part) for part in runtime.split(".")[:2]] >= [1, 32]
+    return not runtime or is_at_least(runtime, (1, 32))
 
 
 class CudaMemory:
-    def __init__(self) -> None:
-        self._blocks: list[Any] = []
+    """Straight from the driver, as the runtime's arena for Python rounds up to powers of two."""
 
     def allocate(self, n_bytes: int) -> int:
-        from onnxruntime import OrtValue
-
-        as_bytes = 2  # ONNX's UINT8
-        self._blocks.append(OrtValue.ortvalue_from_shape_and_type([n_bytes], as_bytes, "cuda", 0))
-        address: int = self._blocks[-1].data_ptr()
-        self.zero(address, n_bytes)
-        return address
+        address = c_uint64()
+        _check(_driver().cuMemAlloc_v2(byref(address), c_size_t(n_bytes)))
+        weakref.finalize(self, _driver().cuMemFree_v2, address)
+        self.zero(address.value, n_bytes)
+        return address.value
 
     def copy(self, target: int, source: int, n_bytes: int) -> None:
         _check(_driver().cuMemcpyDtoD_v2(c_uint64(target), c_uint64(source), c_size_t(n_bytes)))
@@ -70,8 +77,7 @@ class Cuda(Provider):
     kind = memory_type = "cuda"
     runtime_name = "CUDAExecutionProvider"
     chunk = 512
-    captures_decoding = True
-    # A pass of a few tokens, such as a draft, dequantises every int8 matrix first.
+    captures_passes = True
     auto_bits = (None, 8, 4)
 
     def precisions(self, report: Report, network: Network, bits: int | None) -> list[Variant]:
@@ -91,8 +97,7 @@ class Cuda(Provider):
         blocking_sync = 4
         if _driver() and not _driver().cuInit(0):
             _driver().cuDevicePrimaryCtxSetFlags_v2(0, blocking_sync)
-        settings = {"arena_extend_strategy": "kSameAsRequested", "enable_cuda_graph": "1"}
-        return [(self.runtime_name, settings)]
+        return [(self.runtime_name, _OPTIONS)]
 
     def raw_memory(self) -> RawMemory:
         return CudaMemory()

@@ -10,7 +10,7 @@ from completion.devices.cuda import slices_matrices
 from completion.devices.operators import missing_operator
 from completion.devices.provider import SNAPSHOTS_PER_SLOT
 from completion.devices.report import Report
-from completion.models.architectures.network import EXPERT_ROLES, Attention, Layer, Network
+from completion.models.architectures.network import Attention, Layer, Network
 from completion.models.layout import Layout
 from completion.models.sources.catalogue import CatalogueEntry
 from completion.models.variant import FLOAT_BYTES, Variant
@@ -27,6 +27,8 @@ _SLICE_ROWS = 32768
 # Passes of up to 64 tokens, which the canary begins with, then of 128, 256 and 512.
 _TUNED_LENGTHS = 4
 _CUDA_BYTES_PER_MIXTURE = 6 * MIB
+# A buffer is kept for each size of pass. CUDA's few sizes are rounded up to powers of two.
+_ROWS_OF_LOGITS = {"cpu": 16, "cuda": 64, "rocm": 1, "webgpu": sum(range(1, 17))}
 _layout = lru_cache(maxsize=64)(Layout)
 
 
@@ -52,20 +54,22 @@ def footprint(
 ) -> Footprint:
     """`runtime` is the version of ONNX Runtime; without it, the current one."""
     layout = _layout(network, variant)
+    head = layout.network.head
     cache = token_bytes(network, variant) * context_size * n_slots
     cache += state_bytes(network) * _n_states(device, n_slots)
     scratch = _activations(layout, device, context_size)
     weights = _weights(layout, device)
     if device == "cpu":
-        weights += _beside_experts(layout)
+        weights += _beside_blocks(layout)
         # Loading holds a matrix twice while it is repacked, before any cache is in use.
-        scratch = max(scratch, layout.matrix_bytes(network.head) - cache)
+        scratch = max(scratch, layout.matrix_bytes(head) - cache)
         # The tokenizer, in the server and in the worker.
         scratch += network.embedding.n_out * _HOST_BYTES_PER_TOKEN
     elif variant.bits:
         scratch += _expanded(layout, device, runtime)
     if device == "cuda":
         scratch += _tuning_experts(layout)
+    scratch += _ROWS_OF_LOGITS[device] * head.n_out * 4
     return Footprint(weights, cache, scratch)
 
 
@@ -91,11 +95,13 @@ def step_bytes(network: Network, variant: Variant) -> int:
     return total
 
 
-def _beside_experts(layout: Layout) -> int:
-    """With the repacked experts, the CPU keeps their scales mapped and a sum for each block."""
-    stacks = [matrix for matrix in layout.network.matrices() if matrix.role in EXPERT_ROLES]
-    scales = [layout.tensors[f"{each.name}.scales"] for each in stacks if layout.bits(each)]
-    return 2 * sum(each.n_bytes for each in scales)
+def _beside_blocks(layout: Layout) -> int:
+    """With repacked blocks, the CPU keeps their scales mapped and a sum for each block."""
+    network = layout.network
+    multiplied = [each for each in network.matrices() if each is not network.embedding]
+    multiplied += [network.head] if network.tied else []
+    in_blocks = [each for each in multiplied if layout.bits(each) and not layout.is_rotated(each)]
+    return 2 * sum(layout.tensors[f"{each.name}.scales"].n_bytes for each in in_blocks)
 
 
 def _tuning_experts(layout: Layout) -> int:
@@ -158,10 +164,11 @@ def _expanded(layout: Layout, device: str, runtime: str) -> int:
     layer_bytes = max(each.n_out * each.n_in for each in matrices) * width
     if device != "cuda":
         return min(layer_bytes, _SLICED_ABOVE)
+    # The arena lends its first block to small tensors, and then takes another.
+    layer_bytes *= 2
     # Checking a draft wants several rows of logits, so the head is expanded too.
     head_bytes = head.n_out * head.n_in * width
     if not slices_matrices(runtime):
-        # Twice, as the arena lends the first block to small tensors and then takes another.
         return layer_bytes + 2 * head_bytes
     if head_bytes > _SLICED_ABOVE and head.n_out > 2 * _SLICE_ROWS:
         return layer_bytes + _SLICE_ROWS * head.n_in * width

@@ -4,9 +4,9 @@ from completion.base.errors import MidlineError
 from completion.devices.report import Report
 from completion.models.architectures.network import Network
 
-_FIRST_WITH_RECURRENCE = [1, 26]
+_FIRST_WITH_RECURRENCE = (1, 26)
 # Before it, the CPU expands each chosen expert at every pass, and CUDA wants another layout.
-_FIRST_WITH_EXPERTS = [1, 32]
+_FIRST_WITH_EXPERTS = (1, 32)
 _UPSTREAM = "serve it with llama-server and name that server: --model http://HOST:PORT/v1"
 _WAYS_OUT = {
     "cpu": f"This platform has no newer one. Pick another model, or {_UPSTREAM}.",
@@ -24,6 +24,11 @@ _NEVER = {
     # spoils about one pass in a hundred, which the canary would seldom see.
     ("webgpu", "QMoE"): f"its operator QMoE now and then skips a token's experts. {_ELSEWHERE}",
 }
+
+
+def is_at_least(runtime: str, first: tuple[int, int]) -> bool:
+    """Whether a version of ONNX Runtime, such as "1.32.0", is that one or later."""
+    return tuple(int(part) for part in runtime.split(".")[:2]) >= first
 
 
 def has_plain_form(network: Network) -> bool:
@@ -44,7 +49,7 @@ def missing_operator(report: Report, has_experts: bool, is_hybrid: bool) -> str 
         refusal = f"This model is {what}, which {report.kind} cannot run:"
         if reason := _NEVER.get((report.kind, operator)):
             return f"{refusal} {reason}"
-        if runtime and [int(part) for part in runtime.split(".")[:2]] < first:
+        if runtime and not is_at_least(runtime, first):
             return (
                 f"{refusal} it needs the {operator} of ONNX Runtime {first[0]}.{first[1]} or "
                 f"later, and this is {runtime}. {_WAYS_OUT[report.kind]}"

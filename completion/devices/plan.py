@@ -41,6 +41,8 @@ class ModelRequest:
     optional: bool = False
     # None takes a share of what is left over.
     kept_bytes: int | None = 0
+    # Takes the rival of the usual precision, if it has one. See `_precisions`.
+    prefers_rival: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,6 +155,7 @@ def pinned(model: Placement) -> ModelRequest:
         context_size=model.context_size,
         parallelism=model.parallelism,
         kept_bytes=model.kept_bytes,
+        prefers_rival=not model.variants[0].rotated,
     )
 
 
@@ -186,7 +189,6 @@ def _best_fit(requests: Sequence[ModelRequest]) -> list[Placement | None] | None
 
 
 def _options(request: ModelRequest) -> list[Placement]:
-    provider = PROVIDERS[request.device.kind]
     options = []
     for source, network in request.candidates:
         limit = min(network.max_positions, MAX_POSITIONS)
@@ -199,30 +201,43 @@ def _options(request: ModelRequest) -> list[Placement]:
             request.context_size or min(max(n, request.least_context), limit)
             for n in _CONTEXT_SIZES
         ]
-        all_bits = (
-            _auto_bits(request.device, network)
-            if request.quantize == "auto"
-            else [_BITS[request.quantize]]
-        )
+        precisions = _precisions(request, network)
         # Half the context costs less than 4-bit weights do; a quarter costs more.
-        for bits, size in [*product(all_bits, sizes[:2]), (all_bits[-1], sizes[2])]:
-            if not (variants := provider.variants(request.device, network, bits)):
-                raise MidlineError(
-                    f"{provider.kind} has no int{bits} kernels. Use --quantize none or int4."
-                )
+        for variants, size in [*product(precisions, sizes[:2]), (precisions[-1], sizes[2])]:
             options.append(
                 Placement(
                     request.role,
                     source,
                     network,
                     request.device,
-                    [replace(each, stored_as=network.stored_as) for each in variants],
+                    variants,
                     size,
                     request.parallelism,
-                    (request.kept_bytes or 0) if provider.kind == "cpu" else 0,
+                    (request.kept_bytes or 0) if request.device.kind == "cpu" else 0,
                 )
             )
     return options
+
+
+def _precisions(request: ModelRequest, network: Network) -> list[list[Variant]]:
+    """The most faithful first. Each is a variant, and the safer ones that it falls back to.
+
+    Eight bits in blocks are as good as what comes before them, which is 16 bits on CUDA and
+    rotated weights on a CPU. Only speed decides between those two rivals.
+    """
+    device = request.device
+    is_auto = request.quantize == "auto"
+    precisions = []
+    for bits in _auto_bits(device, network) if is_auto else [_BITS[request.quantize]]:
+        if not (variants := PROVIDERS[device.kind].variants(device, network, bits)):
+            raise MidlineError(
+                f"{device.kind} has no int{bits} kernels. Use --quantize none or int4."
+            )
+        precisions.append([replace(each, stored_as=network.stored_as) for each in variants])
+        if variants[0].rotated:
+            precisions.append(precisions[-1][1:])
+    has_rival = len(precisions) > 1 and precisions[1][0].bits == 8
+    return precisions[1:] if has_rival and request.prefers_rival else precisions
 
 
 def _auto_bits(device: Report, network: Network) -> list[int | None]:

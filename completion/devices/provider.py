@@ -37,7 +37,8 @@ class Provider(ABC):
     chunk: int = 256
     # The chunk to fall back to, if the canary finds that longer passes are less accurate.
     short_chunk: int | None = None
-    captures_decoding = False
+    # Whether short passes are recorded once, and replayed as a whole.
+    captures_passes = False
     load_timeout: float = 900
     # What `--quantize auto` takes, the first that fits. None is unquantised.
     auto_bits: tuple[int | None, ...] = (8, 4)

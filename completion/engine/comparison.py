@@ -1,4 +1,4 @@
-"""Which device and default size `auto` takes, by measuring them."""
+"""Which device, default size and precision `auto` takes, by measuring them."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
@@ -9,6 +9,7 @@ from typing import Any
 from completion.base.background import Progress, in_thread
 from completion.base.errors import MidlineError, Unavailable
 from completion.base.home import explaining_disk_errors, home
+from completion.base.roles import Role
 from completion.devices import PROVIDERS
 from completion.devices.plan import ModelRequest, Placement, make_plan
 from completion.devices.report import Report
@@ -21,6 +22,8 @@ from completion.models.variant import Variant
 
 # Keys that are answered within this factor of each other feel alike, and prefill decides.
 _ALIKE = 1.25
+# A smaller model is quick at any precision, and its times say more about overheads.
+_TELLING_PARAMETERS = 200_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,11 +41,34 @@ class Comparison:
         self._progress = progress
         self._note = note
         self._entries: list[TimedPlacement] = []
-        self._chosen: list[TimedPlacement] = []
+        self._chosen: dict[Role, dict[str, Any]] = {}
         self._faults: list[tuple[Placement, str]] = []
 
     async def settle(self, request: ModelRequest, any_device: bool) -> ModelRequest:
-        """The request on its best device, without the sizes that are too slow there."""
+        """The request on its best device and precision, without the sizes that are too slow."""
+        return await self._settle_precision(await self._settle_place(request, any_device))
+
+    async def _settle_precision(self, request: ModelRequest) -> ModelRequest:
+        """Which kernels are quicker depends on the processor, its memory and the model's file."""
+        other = replace(request, prefers_rival=True)
+        rivals = [*_fitting(request, request.device)[:1], *_fitting(other, request.device)[:1]]
+        if len(rivals) < 2 or not _differ_only_in_precision(*rivals):
+            return request
+        if rivals[0].network.n_parameters < _TELLING_PARAMETERS:
+            return request
+        entries = await self._time_each(rivals)
+        if len(entries) < 2:
+            return request
+        chosen = best_of(entries)
+        self._record(entries, chosen)
+        return request if chosen is entries[0] else other
+
+    def _record(self, entries: list[TimedPlacement], chosen: TimedPlacement) -> None:
+        known = [_describe(each.placement) for each in self._entries]
+        self._entries += [each for each in entries if _describe(each.placement) not in known]
+        self._chosen[chosen.placement.role] = _describe(chosen.placement)
+
+    async def _settle_place(self, request: ModelRequest, any_device: bool) -> ModelRequest:
         has_choice = any_device or len(request.candidates) > 1
         # What does not fit on the GPU is refused with advice, and not quietly run on the CPU.
         if request.device.kind == "cpu" or not has_choice or not _fitting(request, request.device):
@@ -50,12 +76,11 @@ class Comparison:
         if any_device:
             entries = await self._time_everywhere(request)
         else:
-            entries = await self._time_on(request, request.device)
+            entries = await self._time_each(_fitting(request, request.device))
         if not entries:
             return request
         chosen = best_of(entries)
-        self._entries += entries
-        self._chosen.append(chosen)
+        self._record(entries, chosen)
         if chosen is not entries[0]:
             self._note(_explanation(chosen, entries[0]))
         device = chosen.placement.device
@@ -74,7 +99,7 @@ class Comparison:
             _describe(each.placement)
             | asdict(each.timing)
             | {"key_ms": round(each.timing.key_ms, 2), "keeps_up": each.timing.keeps_up}
-            | {"chosen": each in self._chosen, "fault": None}
+            | {"chosen": _describe(each.placement) in self._chosen.values(), "fault": None}
             for each in self._entries
         ]
         failed = [_describe(each) | {"chosen": False, "fault": why} for each, why in self._faults]
@@ -83,16 +108,16 @@ class Comparison:
     async def _time_everywhere(self, request: ModelRequest) -> list[TimedPlacement]:
         entries: list[TimedPlacement] = []
         async for device in self._devices.usable():
-            found = await self._time_on(request, device)
+            found = await self._time_each(_fitting(request, device))
             entries += found
             # Nothing later in the order would beat a graphics card that keeps up.
             if found and found[0].timing.keeps_up and not device.shares_ram:
                 break
         return entries
 
-    async def _time_on(self, request: ModelRequest, device: Report) -> list[TimedPlacement]:
+    async def _time_each(self, placements: list[Placement]) -> list[TimedPlacement]:
         entries = []
-        for placement in _fitting(request, device):
+        for placement in placements:
             key = timing_key(placement, self._threads)
             timing = remembered().get(key)
             if timing is None:
@@ -134,12 +159,12 @@ class Comparison:
                 await in_thread(lambda: write_random_graph(Path(folder), Layout(sample, variant)))
                 plain = variant.attention == "plain"
                 request = Time(Path(folder), plain, sample.max_positions, self._threads)
+                # A worker of its own, as a runtime keeps memory that it once used.
+                supervisor = self._devices.new_supervisor(kind)
                 try:
-                    supervisor = self._devices.supervisor(kind)
                     timed = await supervisor.ask(request, PROVIDERS[kind].load_timeout)
                 finally:
-                    # A runtime keeps memory that it once used, and the plan counts on having it.
-                    await self._devices.release(kind)
+                    await supervisor.close()
         n_layers = len(placement.network.layers)
         n_sampled = len(sample.layers)
         share = n_sampled / n_layers
@@ -179,6 +204,11 @@ def _fitting(request: ModelRequest, device: Report) -> list[Placement]:
         if plan.fits:
             placements += plan.models
     return placements
+
+
+def _differ_only_in_precision(first: Placement, second: Placement) -> bool:
+    is_other_precision = first.variants[0] != second.variants[0] and second.variants[0].bits == 8
+    return is_other_precision and first.source == second.source
 
 
 def _name(placement: Placement) -> str:

@@ -59,11 +59,11 @@ class Devices:
 
     def supervisor(self, kind: str) -> Supervisor:
         if kind not in self.supervisors:
-            settings = self._settings
-            self.supervisors[kind] = Supervisor(
-                kind, settings.worker_timeout, settings.unload_after
-            )
+            self.supervisors[kind] = self.new_supervisor(kind)
         return self.supervisors[kind]
+
+    def new_supervisor(self, kind: str) -> Supervisor:
+        return Supervisor(kind, self._settings.worker_timeout, self._settings.unload_after)
 
     async def release(self, kind: str) -> None:
         if supervisor := self.supervisors.pop(kind, None):

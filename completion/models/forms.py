@@ -1,9 +1,10 @@
 """The form of each matrix in a graph, which keeps a quantised file's own blocks if it can."""
 
+import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from completion.models.architectures.network import EXPERT_ROLES, Matrix, Network
+from completion.models.architectures.network import EXPERT_ROLES, Layer, Matrix, Network
 from completion.models.variant import BLOCK, Variant
 
 # The GGML types whose levels and scales MatMulNBits takes unchanged, and the bits that they need.
@@ -11,16 +12,34 @@ EXACT_BITS = {"Q4_0": 4, "Q4_1": 4, "Q4_K": 4, "Q5_0": 8, "Q8_0": 8}
 # These also add a constant to each block, which takes a small product of its own.
 _WITH_OFFSETS = frozenset({"Q4_1", "Q4_K"})
 _FOUR_BITS_AT_MOST = re.compile(r"[IT]Q|Q[1-4]|..FP4")
+# Mixing more inputs tames outliers better, and costs a longer product in floats.
+_MIXED = 64
 
 
 @dataclass(frozen=True, slots=True)
 class Form:
     # None for floats.
     bits: int | None
+    # The weights that share a scale or, in a rotated matrix, the inputs that are mixed.
     block: int
     # The modules whose blocks are copied. The others are rounded.
     copied: frozenset[str] = frozenset()
     has_offsets: bool = False
+    is_rotated: bool = False
+
+
+def arranged_for_rotation(network: Network) -> Network:
+    """The same network, in which every product has a matrix and an input of its own."""
+    head = replace(network.head, role="head", alias="head")
+    return replace(network, head=head, layers=tuple(map(_with_gate_in_up, network.layers)))
+
+
+def _with_gate_in_up(layer: Layer) -> Layer:
+    mlp = layer.mlp
+    if not mlp or not mlp.gate:
+        return layer
+    both = replace(mlp.up, modules=mlp.gate.modules + mlp.up.modules, n_out=2 * mlp.up.n_out)
+    return replace(layer, mlp=replace(mlp, gate=None, up=both))
 
 
 def forms_of(network: Network, variant: Variant) -> dict[str, Form]:
@@ -30,6 +49,9 @@ def forms_of(network: Network, variant: Variant) -> dict[str, Form]:
     pairs = {m.name: (e.up, e.down) for e in network.mixtures() for m in (e.up, e.down)}
     forms = {}
     for matrix in network.matrices():
+        if variant.rotates(matrix):
+            forms[matrix.name] = Form(8, math.gcd(matrix.n_in, _MIXED), is_rotated=True)
+            continue
         bits = variant.bits_of(matrix, network)
         together = pairs.get(matrix.name, (matrix,))
         needed = {

@@ -22,7 +22,7 @@ from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.models.variant import Variant
 
 # Raise this whenever the same inputs would give other files.
-BUILDER_VERSION = 2
+BUILDER_VERSION = 3
 _MANIFEST = "manifest.json"
 
 
@@ -110,6 +110,6 @@ def _build(
             write_calibrated(weights, checkpoint, tokenizer, advance)
         reference = Reference(weights, lambda matrix, _: advance(matrix))
         write_canary(draft / "canary.npz", reference, tokenizer)
-    write_graph(draft, layout)
+    write_graph(draft, layout, len(tokenizer.token_bytes))
     write_manifest(draft)
     progress(label, total, total)

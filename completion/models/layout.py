@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from completion.models.architectures.network import EXPERT_ROLES, Matrix, Network, Rotary
-from completion.models.forms import forms_of
+from completion.models.forms import arranged_for_rotation, forms_of
 from completion.models.variant import Variant
 
 # Rotary tables stop here, and with them --context-size.
@@ -39,6 +39,8 @@ class Stored:
 
 class Layout:
     def __init__(self, network: Network, variant: Variant) -> None:
+        if variant.rotated:
+            network = arranged_for_rotation(network)
         self.network = network
         self.variant = variant
         self.floats = _float_type(variant.floats)
@@ -81,7 +83,12 @@ class Layout:
     def block(self, matrix: Matrix) -> int:
         return self.forms[matrix.name].block
 
+    def is_rotated(self, matrix: Matrix) -> bool:
+        return self.forms[matrix.name].is_rotated
+
     def is_calibrated(self, matrix: Matrix) -> bool:
+        if self.is_rotated(matrix):
+            return True
         # An expert would see too few of the calibration's tokens.
         sees_inputs = matrix.role not in ("embedding", *EXPERT_ROLES)
         is_rounded = self.bits(matrix) == 4 and not self.forms[matrix.name].copied
@@ -95,14 +102,19 @@ class Layout:
         return matrix.role not in _BY_ROWS
 
     def matrix_bytes(self, matrix: Matrix) -> int:
-        names = (f"{matrix.name}.{part}" for part in ("weight", "scales", "offsets", "bias"))
+        parts = ("weight", "scales", "offsets", "balance", "bias")
+        names = (f"{matrix.name}.{part}" for part in parts)
         return sum(self.tensors[name].n_bytes for name in names if name in self.tensors)
 
     def _add_matrix(self, matrix: Matrix) -> None:
         name = matrix.name
         n_out = matrix.n_out
         n_in = matrix.n_in
-        if bits := self.bits(matrix):
+        if self.is_rotated(matrix):
+            self._add(f"{name}.weight", n_in, n_out, dtype=np.dtype(np.int8))
+            self._add(f"{name}.scales", n_out)
+            self._add(f"{name}.balance", n_in)
+        elif bits := self.bits(matrix):
             codes = np.dtype(np.uint8)
             block = self.block(matrix)
             self._add(f"{name}.weight", n_out, n_in // block, block * bits // 8, dtype=codes)

@@ -21,6 +21,8 @@ class Variant:
     attention: Literal["fused", "plain"] = "fused"
     # Lets quantised kernels round their activations to 8 bits as well.
     int8_compute: bool = False
+    # Eight bits with one scale an output, in place of blocks. See weights/rotation.py.
+    rotated: bool = False
     # What a quantised file calls itself. Only the label depends on it.
     stored_as: str = ""
 
@@ -28,8 +30,8 @@ class Variant:
     def label(self) -> str:
         if self.bits is None:
             return self.floats
-        weights = f"int{self.bits}"
-        if self.bits == 8 and self.stored_as in _KEPT_AS_STORED:
+        weights = "rotated int8" if self.rotated else f"int{self.bits}"
+        if self.bits == 8 and not self.rotated and self.stored_as in _KEPT_AS_STORED:
             weights = self.stored_as
         elif self.stored_as:
             weights += f" from {self.stored_as}"
@@ -39,12 +41,19 @@ class Variant:
     def key(self) -> str:
         weights = f"int{self.bits}" if self.bits else "float"
         key = f"{weights}-{self.floats}-{self.attention}"
+        if self.rotated:
+            return f"{key}-rotated"
         return f"{key}-fast" if self.int8_compute else key
 
     @property
     def calibrated(self) -> bool:
         """Whether rounding is fitted to real text, as plain 4-bit rounding ruins a small model."""
         return self.bits == 4
+
+    def rotates(self, matrix: Matrix) -> bool:
+        """The embedding is looked up, and the experts' operator takes only blocks."""
+        is_plain_product = matrix.role not in ("embedding", *EXPERT_ROLES, *UNROUNDED_ROLES)
+        return self.rotated and is_plain_product and matrix.n_in % BLOCK == 0
 
     def block_of(self, matrix: Matrix) -> int:
         """Weights per scale. At 4 bits, a scale of any type costs half a bit a weight."""

@@ -68,7 +68,10 @@ def test_health_says_where_each_model_runs(real):
     (problem,) = health["problems"]
     assert "does not see the suffix" in problem
     for about in health["placement"].values():
-        assert (about["precision"], list(about["nodes"])) == ("int8", ["CPUExecutionProvider"])
+        assert (about["precision"], list(about["nodes"])) == (
+            "rotated int8",
+            ["CPUExecutionProvider"],
+        )
     assert real.worker_pid("chat") == real.worker_pid("completion")
     assert "nodes on CPUExecutionProvider" in real.log
     mapped = getattr(real.tree()[0], "memory_maps", list)()  # macOS does not tell.

@@ -192,6 +192,7 @@ async def test_every_cpu_graph_passes_the_canary_under_the_oldest_runtime(tmp_pa
         for name, config in CONFIGS.items()
     ]
     variants = [Variant(None), Variant(8, int8_compute=True), Variant(4, int8_compute=True)]
+    variants += [Variant(8, int8_compute=True, rotated=True)]
     loads = [each async for each in load_each("cpu", folders, variants, python_of(environment))]
     for graph, report, reply in loads:
         assert report.facts["runtime"] == "1.23.2"

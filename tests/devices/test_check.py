@@ -31,6 +31,7 @@ def assert_sound(report, provider):
         assert set(result["passed"]) == {"logits", "rewinding", "cancelling", "idling"}
         assert list(result["nodes"]) == [provider]
         assert result["memory"]["planned_bytes"] and result["memory"]["used_bytes"]
+        assert result["new_length"]["first_ms"] and result["new_length"]["again_ms"]
         assert result["prefill_tokens_per_second"] and result["decoding_tokens_per_second"]
 
 
@@ -57,7 +58,7 @@ def test_a_kit_runs_with_only_numpy_and_the_runtime(kit, bare_python):
     done = check("--device", "cpu", python=bare_python, cwd=kit)
     assert done.returncode == 0, done.stdout
     report = json.loads((kit / "gpu-report.json").read_text())
-    assert list(report["precisions"]) == ["int8", "int8 with fp32 activations"]
+    assert list(report["precisions"]) == ["rotated int8", "int8", "int8 with fp32 activations"]
     assert_sound(report, "CPUExecutionProvider")
 
 

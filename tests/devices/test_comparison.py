@@ -1,15 +1,19 @@
 """What `auto` measures, remembers and takes. No test here depends on a measured speed."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
+from completion.base.background import no_progress
 from completion.base.roles import Role
+from completion.base.settings import Settings
 from completion.cli.doctor import report_text
-from completion.devices.plan import Placement
+from completion.devices.plan import ModelRequest, Placement, make_plan
 from completion.devices.report import Report
 from completion.devices.timings import Timing, remember, remembered, timing_key
-from completion.engine.comparison import TimedPlacement, best_of
+from completion.engine.comparison import Comparison, TimedPlacement, best_of
+from completion.engine.probing import Devices, imagined
 from completion.models.architectures import ARCHITECTURES
 from completion.models.export.sample import sample_of, write_random_graph
 from completion.models.sources.source import Source
@@ -100,10 +104,44 @@ def planned(*flags):
     return [(each["name"], each["device"]) for each in made["models"]]
 
 
-def test_a_machine_with_only_a_cpu_measures_nothing(no_cards, hub, home, monkeypatch):
+def test_a_small_model_on_a_machine_with_only_a_cpu_is_not_measured(
+    no_cards, hub, home, monkeypatch
+):
     monkeypatch.setenv("VK_ICD_FILENAMES", "none.json")
     assert planned("--chat-model", "none") == [(SMALL, "cpu")]
     assert not (home / "timings.json").exists()
+
+
+def test_the_quicker_kernels_are_taken_on_a_cpu(tmp_path, home):
+    shape = {"hidden_size": 1024, "num_attention_heads": 16, "intermediate_size": 1024}
+    config = CONFIGS["qwen2"] | shape | {"num_hidden_layers": 40}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+
+    def precision():
+        flags = "--device", "cpu", "--model", tmp_path, "--chat-model", "none"
+        return json.loads(midline("plan", "--json", *flags).stdout)["models"][0]["precision"]
+
+    precision()
+    rotated, in_blocks = remembered()
+    for times, expected in (((QUICK, FAIR), "rotated int8"), ((FAIR, QUICK), "int8")):
+        remember(rotated, times[0])
+        remember(in_blocks, times[1])
+        assert precision() == expected
+
+
+@pytest.mark.parametrize(
+    ("quantize", "times", "bits"),
+    [("auto", (FAIR, QUICK), 8), ("auto", (QUICK, QUICK), None), ("none", (FAIR, QUICK), None)],
+)
+async def test_eight_bits_are_taken_on_cuda_if_they_are_quicker(home, quantize, times, bits):
+    shape = {"hidden_size": 1536, "num_attention_heads": 12, "intermediate_size": 8960}
+    network = ARCHITECTURES["qwen2"](CONFIGS["qwen2"] | shape | {"num_hidden_layers": 28})
+    request = ModelRequest(Role.COMPLETION, [(Source("model"), network)], imagined("cuda", 8 << 30))
+    for each, timing in zip(("none", "int8"), times, strict=True):
+        remember(timing_key(make_plan([replace(request, quantize=each)]).models[0], 1), timing)
+    comparison = Comparison(Devices(Settings(), print), 1, no_progress, print)
+    settled = await comparison.settle(replace(request, quantize=quantize), any_device=False)
+    assert make_plan([settled]).models[0].variants[0].bits == bits
 
 
 def test_auto_measures_once_and_follows_the_figures(
@@ -128,7 +166,7 @@ def test_auto_measures_once_and_follows_the_figures(
     rows = [(each["device"], each["key_ms"], each["chosen"]) for each in found["comparison"]]
     assert rows == [("webgpu", 140, False), ("cpu", 50, True)]
     text = report_text(found)
-    assert "on cpu, int8: a key 50 ms (short pass 20, step 10)" in text
+    assert "on cpu, rotated int8: a key 50 ms (short pass 20, step 10)" in text
     assert "For speed, completion uses qwen2 on cpu" in text
 
 

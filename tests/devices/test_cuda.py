@@ -12,8 +12,9 @@ from completion.base.units import MIB
 from completion.devices.cuda_faults import diagnose
 from completion.devices.footprint import footprint
 from completion.devices.report import Report
-from completion.models.architectures import ARCHITECTURES
+from completion.models.architectures import ARCHITECTURES, read_network
 from completion.models.export.build import write_graph
+from completion.models.export.sample import write_random_graph
 from completion.models.layout import Layout
 from completion.models.variant import Variant
 from tests.devices.conftest import with_libraries
@@ -50,6 +51,47 @@ async def test_a_worker_runs_from_the_cuda12_runtime(cuda12, tiny_models):
         assert reply.fault is None, graph
 
 
+ON_THE_CARD = """
+import json, os, pathlib, sys
+from completion.devices import PROVIDERS
+from completion.engine.worker.loaded_model import open_runner
+cuda = PROVIDERS["cuda"]
+free = cuda.inspect().free_bytes
+memory = cuda.raw_memory()
+memory.allocate(33 << 20)
+found = {"taken": free - cuda.inspect().free_bytes}
+del memory
+found["kept"] = free - cuda.inspect().free_bytes
+runner = open_runner(cuda, pathlib.Path(sys.argv[1]), False, 2, 256, 1)
+found["options"] = runner.session.get_provider_options()["CUDAExecutionProvider"]
+found["replayed"] = []
+for length in range(1, 20):
+    runner.extend(0, 30, [0] * length, 1, whole=False)
+    pathlib.Path(os.environ["REPLAYED"]).unlink(missing_ok=True)
+    (prediction,) = runner.extend(0, 30, [0] * length, 1, whole=False)
+    assert prediction.logits is None
+    found["replayed"] += [length] * os.path.exists(os.environ["REPLAYED"])
+print(json.dumps(found))
+"""
+
+
+@pytest.mark.parametrize("wheel", ["cuda13", "cuda12"])
+def test_short_passes_are_replayed_from_exact_memory_with_safe_kernels(
+    request, wheel, tiny, tmp_path
+):
+    found = request.getfixturevalue(wheel)
+    python, folders = found[1:] if wheel == "cuda12" else (sys.executable, found)
+    write_random_graph(tmp_path, Layout(read_network(tiny), Variant(None, "fp16")))
+    env = os.environ | with_libraries(*folders) | {"CARD": "90", "REPLAYED": tmp_path / "replayed"}
+    output = subprocess.check_output([python, "-c", ON_THE_CARD, tmp_path], env=env, cwd=ROOT)
+    found = json.loads(output.splitlines()[-1])
+    assert found["replayed"] == list(range(1, 17))
+    assert (found["taken"] // MIB, found["kept"]) == (33, 0)
+    assert found["options"]["sdpa_kernel"] == "3"
+    if wheel == "cuda12":
+        assert found["options"]["enable_skip_layer_norm_strict_mode"] == "1"
+
+
 ALLOCATED = """
 import json, pathlib, sys
 from bench.gpu.trial import use_every_shape
@@ -82,7 +124,9 @@ def test_the_plan_covers_what_the_provider_allocates(request, wheel, bits, card,
     planned = footprint(network, layout.variant, "cuda", 4096, 2, runtime).total
     # Whether 1.26 takes a second block for the expanded head depends on the order of the passes.
     second_head = 2 * 151_936 * 1536 if bits and wheel == "cuda12" else 0
-    assert 0 <= planned - allocated < 200 * MIB + second_head
+    # So does whether either takes one for an expanded layer.
+    second_layer = 2 * 8960 * 1536 if bits else 0
+    assert 0 <= planned - allocated < 200 * MIB + second_head + second_layer
 
 
 def doctor(tiny, env):

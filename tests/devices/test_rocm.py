@@ -24,7 +24,7 @@ pytestmark = pytest.mark.slow
 # less the fused attention and norms, which MIGraphX accepts but gets wrong.
 _OPERATORS = """Add Cast Concat Div Equal Erf Exp Expand Gather Gemm Greater Identity Less MatMul
 MatMulNBits Mul Neg Pow ReduceMean ReduceSum Reshape ScatterND Sigmoid Slice Softmax Split Sqrt
-Squeeze Sub Tanh Transpose Unsqueeze Where"""
+Squeeze Sub Tanh TopK Transpose Unsqueeze Where"""
 _TYPES = {"FLOAT", "FLOAT16", "UINT8", "INT32", "INT64", "BOOL"}
 
 

@@ -34,7 +34,8 @@ from tests.support.servers import fake_hub
 
 pytestmark = pytest.mark.slow
 
-FAST, SAFE = Variant(8, int8_compute=True), Variant(8)
+FAST = [Variant(8, int8_compute=True, rotated=True), Variant(8, int8_compute=True)]
+SAFE = Variant(8)
 
 
 @pytest.fixture(autouse=True)
@@ -56,7 +57,7 @@ def sabotage(folder, variant, change):
 
 
 def add_to_logits(graph, offsets, from_length=0):
-    graph.node[-1].output[0] = "sound"
+    next(node for node in graph.node if node.output == ["logits"]).output[0] = "sound"
     constants = {"offsets": offsets, "none": offsets[:0].sum(), "limit": np.int32(from_length)}
     graph.initializer.extend(numpy_helper.from_array(np.array(v), k) for k, v in constants.items())
     graph.node.extend(
@@ -91,7 +92,7 @@ def forgets_the_past(graph):
 
 
 def test_a_device_that_prints_one_letter_is_refused(tiny, home):
-    for variant in (FAST, SAFE):
+    for variant in (*FAST, SAFE):
         sabotage(tiny, variant, one_letter)
     done = midline("serve", "--port", 0, *flags(tiny))
     assert done.returncode == 1
@@ -100,7 +101,8 @@ def test_a_device_that_prints_one_letter_is_refused(tiny, home):
 
 
 def test_a_fault_only_after_a_past_is_caught_and_a_safer_precision_takes_over(tiny, home):
-    sabotage(tiny, FAST, forgets_the_past)
+    for variant in FAST:
+        sabotage(tiny, variant, forgets_the_past)
     with serving(*flags(tiny)) as server:
         health = server.health()
         assert server.complete().status_code == 200
@@ -113,21 +115,23 @@ def test_a_fault_only_after_a_past_is_caught_and_a_safer_precision_takes_over(ti
 
 
 def test_nan_fails_the_request_and_in_the_end_the_precision(tiny, home):
-    sabotage(tiny, FAST, lambda graph: add_to_logits(graph, np.full(320, np.nan, np.float32), 100))
+    sabotage(
+        tiny, FAST[0], lambda graph: add_to_logits(graph, np.full(320, np.nan, np.float32), 100)
+    )
     with serving(*flags(tiny)) as server:
         for _ in range(3):
             assert server.complete("#" * 5).status_code == 200
             assert "produced NaN" in server.complete("#" * 200).json()["error"]["message"]
         assert server.complete("#" * 200).status_code == 200
-        assert server.health()["placement"]["completion"]["precision"] == SAFE.label
+        assert server.health()["placement"]["completion"]["precision"] == FAST[1].label
 
 
 def test_a_chat_that_degenerates_while_running_is_stopped_and_repaired(tiny, home):
     with serving(*flags("none", tiny)) as server:
         sound = server.chat().json()["choices"]
         # The worker maps this file, so the damage reaches the loaded model.
-        norm = Layout(read_network(tiny), FAST).tensors["model.norm.weight"]
-        with (ensure_graph(tiny, FAST, Tokenizer(tiny)) / "weights.bin").open("r+b") as file:
+        norm = Layout(read_network(tiny), FAST[0]).tensors["model.norm.weight"]
+        with (ensure_graph(tiny, FAST[0], Tokenizer(tiny)) / "weights.bin").open("r+b") as file:
             file.seek(norm.offset)
             file.write(bytes(norm.n_bytes))
         lines = server.chat("Again", stream=True, max_tokens=1000).text.split("\n\n")[:-2]
@@ -238,14 +242,14 @@ def test_an_idle_tree_with_both_models_and_an_editor_does_nothing(tiny, tmp_path
 
 def test_a_model_that_failed_to_load_is_tried_again_after_a_while(tiny, tiny_models, home):
     chat = tiny_models["qwen2"]
-    for variant in (FAST, SAFE):
+    for variant in (*FAST, SAFE):
         sabotage(chat, variant, one_letter)
     with fake_hub({"Qwen/Qwen2.5-Coder-0.5B-Instruct": chat}) as hub:
         flags = "--model", tiny, "--device", "cpu"
         with serving(*flags, env={"HF_ENDPOINT": hub.url}) as server:
             assert "refuses to run" in server.chat().text
             assert server.health()["placement"]["chat"]["state"] == "failed"
-            for variant in (FAST, SAFE):
+            for variant in (*FAST, SAFE):
                 (ensure_graph(chat, variant, Tokenizer(chat)) / "manifest.json").unlink()
             wait_for(lambda: server.chat().status_code == 200)
             assert server.health()["status"] == "ready"

@@ -10,6 +10,7 @@ import pytest
 from completion.devices import PROVIDERS
 from completion.devices.provider import SNAPSHOTS_PER_SLOT
 from completion.engine.protocol import Priority, Token
+from completion.engine.worker.decoding.prediction import stacked_logits
 from completion.engine.worker.runners.snapshots import Snapshots
 from completion.models.variant import Variant
 from tests.support.running import runner_for
@@ -21,18 +22,26 @@ PROMPT = random.Random(0).choices(range(300), k=700)
 @pytest.mark.parametrize("captured", [False, True], ids=["plain", "as for a CUDA graph"])
 def test_slots_decoded_together_equal_each_alone(more_models, captured):
     provider = copy.copy(PROVIDERS["cpu"])
-    provider.captures_decoding = captured
+    provider.captures_passes = captured
     runner = runner_for(more_models["qwen3_5"], Variant(None), n_slots=4, provider=provider)
     prompts = {1: PROMPT[:25], 2: PROMPT[30:33], 3: PROMPT[40:80]}
-    alone = {slot: runner.extend(slot, 0, [*each, 1, 2, 3], 3) for slot, each in prompts.items()}
+    alone = {
+        slot: stacked_logits(runner.extend(slot, 0, [*each, 1, 2, 3], 3))
+        for slot, each in prompts.items()
+    }
     for slot, prompt in prompts.items():
         runner.extend(slot, 0, prompt, 0)
     for step in (0, 1):
-        rows = runner.decode({3: step + 1, 1: step + 1}, [0, 25 + step, 3, 40 + step])
+        rows = stacked_logits(
+            runner.decode({3: step + 1, 1: step + 1}, [0, 25 + step, 3, 40 + step])
+        )
         np.testing.assert_allclose(rows, [alone[3][step], alone[1][step]], atol=2e-4)
-    np.testing.assert_allclose(runner.decode({3: 3}, [0, 27, 3, 42])[0], alone[3][2], atol=2e-4)
+    (last,) = runner.decode({3: 3}, [0, 27, 3, 42])
+    np.testing.assert_allclose(last.logits, alone[3][2], atol=2e-4)
     # The idle slot between them was in the batch, and is unharmed.
-    np.testing.assert_allclose(runner.extend(2, 3, [1, 2, 3], 3), alone[2], atol=2e-4)
+    np.testing.assert_allclose(
+        stacked_logits(runner.extend(2, 3, [1, 2, 3], 3)), alone[2], atol=2e-4
+    )
 
 
 def test_a_pass_from_where_there_is_no_snapshot_is_refused(more_models):
@@ -108,8 +117,8 @@ def spy_on(runner, chance, seen, monkeypatch):
     """Counts what the runner does, and breaks some passes after they have written everything."""
     run = runner.run
 
-    def run_or_break(session, binding, inputs):
-        logits = run(session, binding, inputs)
+    def run_or_break(session, binding, inputs, whole):
+        logits = run(session, binding, inputs, whole)
         seen["batch"] += len(inputs["tokens"]) > 1
         seen["draft"] += len(inputs["tokens"]) < len(logits)
         if chance.random() < 0.08:

@@ -5,12 +5,14 @@ import math
 import numpy as np
 import pytest
 
+from bench.qwen_vocabulary import real_vocabulary
 from completion.base.roles import Role
 from completion.engine.protocol import Generate, Priority
 from completion.engine.worker.decoding.drafting import DraftStatistics
 from completion.engine.worker.decoding.healing import Vocabulary
+from completion.engine.worker.decoding.prediction import Prediction
 from completion.engine.worker.decoding.sequence import Sequence
-from tests.support.qwen import N_WORDS, real_vocabulary
+from tests.support.qwen import N_WORDS
 
 STOPS = ["<|endoftext|>", "<|fim_pad|>", "<|file_sep|>"]
 
@@ -40,7 +42,10 @@ def chances(vocabulary, steps, healed=None):
         logits = np.full(len(vocabulary.token_bytes), -50.0)
         for text, probability in step.items():
             logits[ids[text.encode()]] = math.log(probability)
-        if token := sequence.accept(logits):
+        best = np.argsort(-logits)[:16]
+        shares = np.exp(logits[best]) / np.exp(logits).sum()
+        whole = logits if sequence.needs_all_logits else None
+        if token := sequence.accept(Prediction(best, shares, whole)):
             reported.append(math.exp(token.logprob))
     if sequence.finish == "stop":
         reported.append(math.exp(sequence.stop_logprob))

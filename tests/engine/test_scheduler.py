@@ -3,7 +3,7 @@
 import pytest
 
 from completion.devices import PROVIDERS
-from completion.engine.protocol import Priority
+from completion.engine.protocol import Priority, Sampling
 from completion.engine.worker.decoding.loops import HOPELESS
 from completion.engine.worker.decoding.sampling import Sampler
 from tests.support.scheduling import finish, request, written
@@ -51,7 +51,7 @@ def test_a_stop_token_ends_the_text_unsent(scheduler):
 
 def test_an_endless_loop_on_a_healthy_device_is_cut_off(scheduler, monkeypatch):
     monkeypatch.setattr(Sampler, "pick", lambda self, scores: 65)
-    scheduler.add(*request(1, [1, 2], max_tokens=900))
+    scheduler.add(*request(1, [1, 2], max_tokens=900, sampling=Sampling(temperature=1)))
     done = finish(scheduler)[1]
     assert (done.reason, done.usage.generated_tokens) == ("repetition", HOPELESS + 1)
 

@@ -1,6 +1,7 @@
 """The worker's pieces, in this process."""
 
 import copy
+import random
 from collections import Counter
 
 import numpy as np
@@ -13,6 +14,7 @@ from completion.engine.protocol import Sampling
 from completion.engine.stop_strings import StopStrings
 from completion.engine.worker.decoding.healing import Healer, Vocabulary
 from completion.engine.worker.decoding.loops import LoopMeter
+from completion.engine.worker.decoding.prediction import stacked_logits
 from completion.engine.worker.decoding.sampling import Sampler
 from completion.engine.worker.speed import SpeedWatch
 from completion.models.variant import Variant
@@ -24,19 +26,40 @@ from tests.support.running import runner_for
 )
 def test_slots_decoded_together_equal_each_alone(tiny, captured):
     provider = copy.copy(PROVIDERS["cpu"])
-    provider.captures_decoding = captured
+    provider.captures_passes = captured
     runner = runner_for(tiny, Variant(None), n_slots=3, provider=provider)
     prompts = [list(range(5, 30)), [7, 8, 9], list(range(90, 50, -1))]
-    alone = [runner.extend(slot, 0, [*prompt, 1, 2], 2) for slot, prompt in enumerate(prompts)]
+    alone = [
+        stacked_logits(runner.extend(slot, 0, [*prompt, 1, 2], 2))
+        for slot, prompt in enumerate(prompts)
+    ]
     for slot, prompt in enumerate(prompts):
         runner.wipe(slot)
         runner.extend(slot, 0, prompt, 0)
     for step in (0, 1):
         lengths = [len(prompts[0]) + step, len(prompts[1]), len(prompts[2]) + step]
-        last, first = runner.decode({2: step + 1, 0: step + 1}, lengths)
+        last, first = stacked_logits(runner.decode({2: step + 1, 0: step + 1}, lengths))
         np.testing.assert_allclose([first, last], [alone[0][step], alone[2][step]], atol=1e-4)
     # The idle slot between them was in the batch, and is unharmed.
-    np.testing.assert_allclose(runner.extend(1, 3, [1, 2], 2), alone[1], atol=1e-4)
+    np.testing.assert_allclose(stacked_logits(runner.extend(1, 3, [1, 2], 2)), alone[1], atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["llama", "gpt_bigcode"])
+def test_padded_passes_equal_exact_ones_up_to_the_end_of_the_cache(tiny_models, name):
+    provider = copy.copy(PROVIDERS["cpu"])
+    provider.captures_passes = True
+    exact = runner_for(tiny_models[name], Variant(None))
+    padded = runner_for(tiny_models[name], Variant(None), provider=provider)
+    chance = random.Random(0)
+    start = 0
+    while room := exact.capacity - 1 - start:
+        tokens = chance.choices(range(300), k=chance.randint(1, min(room, 18)))
+        n_logits = chance.randint(0, min(len(tokens), exact.max_logits))
+        expected, found = (each.extend(1, start, tokens, n_logits) for each in (exact, padded))
+        np.testing.assert_allclose(stacked_logits(found), stacked_logits(expected), atol=2e-4)
+        assert [each.best_tokens[0] for each in found] == [each.best_tokens[0] for each in expected]
+        start += chance.randint(1, len(tokens))
+    assert {length for _, length in padded._captured} == {1, 4, 8, 16}
 
 
 def test_the_loop_meter_ignores_rows_that_only_look_alike():

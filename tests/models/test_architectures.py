@@ -8,6 +8,7 @@ import pytest
 from completion.base.errors import MidlineError
 from completion.devices import PROVIDERS
 from completion.engine.worker.canary import divergence, run_canary
+from completion.engine.worker.decoding.prediction import stacked_logits
 from completion.engine.worker.loaded_model import open_runner
 from completion.engine.worker.timing import time_passes
 from completion.models.architectures import ARCHITECTURES, read_network
@@ -46,13 +47,15 @@ def test_logits_after_a_rewind_match_transformers(more_models, name):
     runner.decode({0: 4}, [17, 0])
     start = runner.rewind(0, 14)
     assert start == (9 if runner.state_bytes else 14)
-    logits = runner.extend(0, start, PROBE_TOKENS[start:], 17)
+    logits = stacked_logits(runner.extend(0, start, PROBE_TOKENS[start:], 17))
     np.testing.assert_allclose(logits[::4], RECORDED[name][3:], atol=3e-4)
 
 
 @pytest.mark.parametrize("name", MORE_CONFIGS)
-def test_int8_stays_close_to_transformers(more_models, name):
-    logits = probe_logits(runner_for(more_models[name], Variant(8, int8_compute=True)))
+@pytest.mark.parametrize("rotated", [False, True])
+def test_int8_stays_close_to_transformers(more_models, name, rotated):
+    variant = Variant(8, int8_compute=True, rotated=rotated)
+    logits = probe_logits(runner_for(more_models[name], variant))
     # The median, as rounding can tip a random router to another expert.
     assert np.median(list(map(divergence, RECORDED[name], logits))) < 0.02
 

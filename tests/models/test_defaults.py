@@ -26,6 +26,10 @@ LEFT_OUT = {
     "FastGelu": "bias",
     "Gemm": "C",
     "SkipSimplifiedLayerNormalization": "bias",
+    # The weights' levels are signed. Only the CPU runs these two.
+    "MatMulIntegerToFloat": "b_zero_point bias",
+    # One scale for all, so there is no axis.
+    "QuantizeLinear": "axis",
     "MatMulNBits": (
         # The CPU, CUDA, WebGPU and MIGraphX all take the middle level; see `matrices.project`.
         "zero_points "
@@ -68,7 +72,7 @@ VARIANTS = [
     for bits in (None, 8, 4)
     for floats in ("fp32", "fp16")
     for form in ("fused", "plain")
-]
+] + [Variant(8, int8_compute=True, rotated=True)]
 
 
 @cache

@@ -119,7 +119,7 @@ def test_llama_8b_in_q4_k_m_is_planned_near_its_size(tiny, tmp_path):
         ("Q8_0", "cuda", "Q8_0 with fp16 activations"),
         ("Q8_0", "rocm", "fp16"),
         ("Q4_0", "rocm", "int4 from Q4_0 with fp16 activations"),
-        ("Q6_K", "cpu", "int8 from Q6_K"),
+        ("Q6_K", "cpu", "rotated int8 from Q6_K"),
         ("IQ4_XS", "cpu", "int4 from IQ4_XS"),
     ],
 )

@@ -9,15 +9,19 @@ import pytest
 from completion.base.errors import MidlineError
 from completion.devices.cpu import Cpu
 from completion.engine.worker.canary import divergence, fault_of, run_canary
+from completion.engine.worker.decoding.prediction import stacked_logits
+from completion.engine.worker.decoding.sampling import log_sum
 from completion.models.architectures import read_network
 from completion.models.graph_cache import ensure_graph
 from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.models.variant import Variant
 from completion.models.weights.quantize import Compensator, dequantize, quantize
+from completion.models.weights.rotation import balance, dequantize_rotated, quantize_rotated
 from tests.support.checkpoints import CONFIGS, PROBE_TOKENS, write_checkpoint
 from tests.support.running import runner_for
 
 RECORDED = np.load(Path(__file__).with_name("transformers_logits.npz"))
+ROTATED = Variant(8, int8_compute=True, rotated=True)
 
 
 def probe_logits(runner):
@@ -27,7 +31,7 @@ def probe_logits(runner):
         rows.append(runner.extend(1, start, PROBE_TOKENS[start : start + 4], 1)[0])
         runner.extend(1, start + 4, PROBE_TOKENS[start + 4 : start + 7], 0)
         rows += runner.decode({1: PROBE_TOKENS[start + 7]}, [0, start + 7])
-    return np.array(rows)
+    return stacked_logits(rows)
 
 
 @pytest.mark.parametrize("attention", ["fused", "plain"])
@@ -43,6 +47,8 @@ def test_fp32_logits_match_transformers(tiny_models, name, attention):
         (Variant(None, "fp16"), 0.001),
         (Variant(None, "fp16", "plain"), 0.001),
         (Variant(8, int8_compute=True), 0.02),
+        # Random weights have no outliers, which blocks suffer from and rotation removes.
+        (ROTATED, 0.04),
         (Variant(8, "fp16"), 0.02),
     ],
     ids=lambda value: getattr(value, "key", ""),
@@ -90,10 +96,54 @@ def test_int8_is_within_a_hundredth_of_a_nat_of_fp32_on_code(smol, real_sources)
 
     def logits(variant):
         runner = runner_for(smol, variant)
-        return np.concatenate([runner.extend(0, 0, tokens, len(tokens)) for tokens in texts])
+        return stacked_logits(
+            row for tokens in texts for row in runner.extend(0, 0, tokens, len(tokens))
+        )
 
-    exact, rounded = logits(Variant(None)), logits(Variant(8, int8_compute=True))
-    assert np.mean(list(map(divergence, exact, rounded))) < 0.01
+    exact = logits(Variant(None))
+    for variant in (ROTATED, Variant(8, int8_compute=True)):
+        assert np.mean(list(map(divergence, exact, logits(variant)))) < 0.01, variant
+
+
+def test_a_rotated_models_answer_does_not_depend_on_the_rest_of_its_pass(tiny):
+    runner = runner_for(tiny, ROTATED)
+    alone = stacked_logits(runner.extend(0, 0, PROBE_TOKENS[:6], 6))
+    with_more = stacked_logits(runner.extend(1, 0, PROBE_TOKENS[:16], 16))
+    np.testing.assert_allclose(with_more[:6], alone, atol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_rotated_levels_cannot_overflow_and_keep_a_product_with_outliers(seed):
+    chance = np.random.default_rng(seed)
+    rows = chance.standard_t(3, (48, 192)).astype(np.float32)
+    rows[0] = 0
+    rows[1] = 1
+    inputs = chance.standard_normal((64, 192), np.float32)
+    inputs[:, 7] *= 300
+    inputs[:, 8] = 0
+    factors = balance(inputs, [rows[:20], rows[20:]])
+    levels, scales = quantize_rotated(rows, factors, 64)
+    pairs = levels[:, 0::2].astype(int) + levels[:, 1::2]
+    assert 255 * np.abs(pairs).max() <= np.iinfo(np.int16).max
+    restored = dequantize_rotated(levels, scales, factors, 64)
+    assert not restored[0].any()
+    assert np.linalg.norm(inputs @ (restored - rows).T) < 0.01 * np.linalg.norm(inputs @ rows.T)
+
+
+def test_the_graph_picks_the_best_of_the_tokenizers_tokens_only(tmp_path):
+    folder = write_checkpoint(tmp_path, CONFIGS["llama"] | {"vocab_size": 640})
+    n_tokens = len(Tokenizer(folder).token_bytes)
+    runner = runner_for(folder, Variant(None))
+    whole = runner.extend(0, 0, PROBE_TOKENS, len(PROBE_TOKENS))
+    assert (stacked_logits(whole).argmax(axis=1) >= n_tokens).any()
+    brief = runner.extend(0, 0, PROBE_TOKENS, len(PROBE_TOKENS), whole=False)
+    for full, reduced in zip(whole, brief, strict=True):
+        logits = full.logits[:n_tokens]
+        best = np.argsort(-logits)[:3].tolist()
+        assert reduced.logits is None
+        assert reduced.best_tokens[:3].tolist() == best
+        expected = pytest.approx(log_sum(logits[best]) - log_sum(logits), abs=1e-4)
+        assert (reduced.logprob(best), full.logprob(best)) == (expected, expected)
 
 
 @pytest.mark.parametrize("bits", [4, 8])

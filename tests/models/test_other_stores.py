@@ -167,7 +167,7 @@ async def test_auto_starts_from_a_local_copy_with_no_hub_and_says_so(
     assert [each.file for each in auto_sources(Role.COMPLETION, on_gpu=True)[0]] == [path]
     async with service_for("auto") as service:
         assert f"uses the copy that Tabby has, {path}" in " ".join(service.engine.notes)
-        assert service.engine.models[Role.COMPLETION].describe()["precision"] == "Q8_0"
+        assert service.engine.models[Role.COMPLETION].describe()["precision"].endswith("from Q8_0")
 
 
 @pytest.fixture

@@ -6,12 +6,12 @@ from types import SimpleNamespace
 import pytest
 import tiktoken
 
+from bench.qwen_vocabulary import PIECES, real_vocabulary
 from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.prompt.budget import Budget
 from completion.prompt.formats import FORMATS
 from completion.suggest.prompts.builder import PromptBuilder
 from completion.suggest.request import SuggestRequest
-from tests.support.qwen import PIECES, real_vocabulary
 
 BUDGET = Budget(prefix=100, suffix=20, repo=0, typed=128, answer=16, manual_answer=16)
 

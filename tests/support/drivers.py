@@ -36,6 +36,7 @@ _FILL = """(void *to, char value, size_t size)
 _ALLOCATE_ON_DEVICE = """(void **place, size_t size) {
     *place = is_small(size) ? own(size) : memalign(256, size);
     allocated += malloc_usable_size(*place); return 0; }"""
+_FREE = "(void *place) { allocated -= malloc_usable_size(place); free(place); return 0; }"
 _ALLOCATE = "(void **place, size_t size) { *place = own(size); return 0; }"
 _HANDLE = "(void **handle) { *handle = own(8); return 0; }"
 _ATTRIBUTE = """(int *value, int which, int card)
@@ -69,8 +70,8 @@ _BODIES = {
     "cudaStreamIsCapturing": "(void *stream, int *status) { *status = 0; return 0; }",
     "cudaGraphLaunch": '() { close(creat(getenv("REPLAYED") ?: "/dev/null", 0600)); return 0; }',
     "cudaStreamEndCapture": "(void *stream, void **graph) { *graph = own(8); return 0; }",
-    "cudaMalloc": _ALLOCATE_ON_DEVICE,
-    "cudaFree": "(void *place) { allocated -= malloc_usable_size(place); free(place); return 0; }",
+    **dict.fromkeys(["cudaMalloc", "cuMemAlloc_v2"], _ALLOCATE_ON_DEVICE),
+    **dict.fromkeys(["cudaFree", "cuMemFree_v2"], _FREE),
     **dict.fromkeys(["cudaMallocHost", "cudaHostAlloc"], _ALLOCATE),
     **dict.fromkeys(["cudaMemcpy", "cudaMemcpyAsync"], _COPY),
     **dict.fromkeys(["cudaStreamCreateWithFlags", "cudaGraphInstantiate"], _HANDLE),
@@ -81,7 +82,7 @@ _BODIES = {
 }
 _PROBED = """cuInit cuDriverGetVersion cuDeviceGet cuDeviceGetName cuDeviceGetAttribute
 cuDevicePrimaryCtxSetFlags_v2 cuDevicePrimaryCtxRetain cuCtxSetCurrent cuCtxSynchronize
-cuMemcpyDtoD_v2 cuMemsetD8_v2 cuMemGetInfo_v2"""
+cuMemcpyDtoD_v2 cuMemsetD8_v2 cuMemGetInfo_v2 cuMemAlloc_v2 cuMemFree_v2"""
 
 
 def compile_library(path, source, *flags):

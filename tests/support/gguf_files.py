@@ -2,6 +2,7 @@
 
 import json
 
+from completion.engine.worker.decoding.prediction import stacked_logits
 from completion.models.sources.source import named_source
 from tests.support.checkpoints import PROBE_TOKENS
 from tests.support.running import runner_for
@@ -13,7 +14,7 @@ def folder_of(path):
 
 
 def some_logits(folder, variant):
-    return runner_for(folder, variant).extend(0, 0, PROBE_TOKENS, len(PROBE_TOKENS)).copy()
+    return stacked_logits(runner_for(folder, variant).extend(0, 0, PROBE_TOKENS, len(PROBE_TOKENS)))
 
 
 class _ListingHub(_Hub):

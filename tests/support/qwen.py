@@ -1,9 +1,7 @@
 """A small checkpoint laid out as Qwen2.5-Coder is: its files, tensors, vocabulary size and ids."""
 
 import json
-from base64 import b64decode
 from functools import cache
-from importlib.metadata import distribution
 from itertools import islice, product
 from string import ascii_lowercase
 
@@ -11,6 +9,7 @@ import ml_dtypes
 import numpy as np
 from safetensors.numpy import save_file
 
+from bench.qwen_vocabulary import PIECES
 from tests.support.checkpoints import CHAT_TEMPLATE, added_token, tiny_tokenizer
 
 N_WORDS = 151_643
@@ -25,10 +24,6 @@ _ADDED = [
     ("</tool_call>", False),
     *((f"<|{name}|>", False) for name in _PLAIN.split()),
 ]
-PIECES = (
-    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}"
-    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
-)
 _HIDDEN = 224
 _INNER = 64
 _KV = 32
@@ -152,10 +147,3 @@ def write_qwen(folder, script, instruct=False, n_shards=1):
     for name, content in files.items():
         (folder / name).write_text(json.dumps(content))
     return folder
-
-
-@cache
-def real_vocabulary():
-    """The bytes of Qwen's 151,643 ordinary tokens, by id, from its makers' own package."""
-    path = distribution("dashscope").locate_file("dashscope/resources/qwen.tiktoken")
-    return [b64decode(line.split()[0]) for line in path.read_bytes().splitlines()]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from completion.engine.worker.decoding.prediction import Prediction, stacked_logits
 from completion.engine.worker.decoding.sampling import log_sum
 from completion.engine.worker.runners.runner import Array, Runner
 
@@ -35,11 +36,11 @@ def accurate_chunk(runner: Runner, graph: Path) -> int:
         split = int(stored["shared"])
         expected = stored["logits"][0, split:]
     with np.errstate(all="ignore"):
-        rows = runner.extend(0, 0, tokens, len(expected))
+        rows = stacked_logits(runner.extend(0, 0, tokens, len(expected)))
         long_error = np.mean(list(map(divergence, expected, rows)))
         runner.wipe(0)
         runner.extend(0, 0, tokens[:split], 0)
-        rows = runner.extend(0, split, tokens[split:], len(expected))
+        rows = stacked_logits(runner.extend(0, split, tokens[split:], len(expected)))
         short_error = np.mean(list(map(divergence, expected, rows)))
     if long_error > _LONG_PASS_ERROR_RATIO * short_error + _NEGLIGIBLE_KL:
         return runner.provider.short_chunk
@@ -54,12 +55,25 @@ def run_canary(
         texts = stored["tokens"].tolist()
         shared = int(stored["shared"])
         logits = stored["logits"]
+        n_tokens = int(stored["n_tokens"])
     found: dict[str, list[float]] = {}
     with np.errstate(all="ignore"):
         for check, text, end, rows in _steps(runner, texts, shared, slots, lengths):
             expected = logits[text, end - len(rows) : end]
-            found.setdefault(check, []).extend(map(divergence, expected, rows))
+            found.setdefault(check, []).extend(map(divergence, expected, stacked_logits(rows)))
+            errors = [_error_of_choice(row, n_tokens) for row in rows]
+            found.setdefault("choosing tokens", []).extend(errors)
     return {check: float(np.mean(values)) for check, values in found.items()}
+
+
+def _error_of_choice(prediction: Prediction, n_tokens: int) -> float:
+    """In nats, how far the device's best token and its probability are from its own logits."""
+    logits = prediction.all_logits()[:n_tokens]
+    token = prediction.best_tokens[0]
+    if not (prediction.is_sound and 0 <= token < n_tokens and np.isfinite(logits).all()):
+        return math.inf
+    claimed = math.log(prediction.best_probabilities[0])
+    return float(logits.max() - logits[token] + abs(logits[token] - log_sum(logits) - claimed))
 
 
 def fault_of(divergences: dict[str, float]) -> str | None:
@@ -71,8 +85,8 @@ def fault_of(divergences: dict[str, float]) -> str | None:
 
 def _steps(
     runner: Runner, texts: list[list[int]], shared: int, slots: Sequence[int], lengths: list[int]
-) -> Iterator[tuple[str, int, int, Sequence[Array] | Array]]:
-    """Each check's name, which text it read, up to where, and the logits that came of it."""
+) -> Iterator[tuple[str, int, int, list[Prediction]]]:
+    """Each check's name, which text it read, up to where, and the predictions that came of it."""
     first, second = texts
     slot = slots[0]
     # A hybrid then keeps the snapshot that the rewind needs.

@@ -26,7 +26,7 @@ def time_passes(runner: "Runner") -> Timed:
     runner.wipe(0)
     runner.pretend(0, depth)
     return Timed(
-        step_seconds=_quickest(lambda: runner.decode({0: 0}, lengths)),
+        step_seconds=_quickest(lambda: runner.decode({0: 0}, lengths, whole=False)),
         short_pass_seconds=_quickest(
             lambda: runner.extend(0, depth, tokens[:_SHORT_PASS], n_logits)
         ),

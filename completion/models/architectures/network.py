@@ -45,10 +45,12 @@ class Matrix:
     bias: bool = False
     # Where in the stack of layers it sits, from 0 to 1.
     depth: float = 0.0
+    # Tells apart a second copy of the same modules.
+    alias: str = ""
 
     @property
     def name(self) -> str:
-        return self.modules[0]
+        return self.alias or self.modules[0]
 
 
 @dataclass(frozen=True, slots=True)

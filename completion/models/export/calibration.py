@@ -1,4 +1,4 @@
-"""Rounding weights to 4 bits while real code runs through the model, a matrix at a time."""
+"""Rounding weights while real code runs through the model, a matrix at a time."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -15,6 +15,8 @@ from completion.models.weights.quantize import Array, Compensator
 
 _N_TEXTS = 4
 _LENGTH = 256
+# Balancing needs only the size of each input, and not how inputs go together.
+_LENGTH_TO_BALANCE = 64
 _VALUES_AT_ONCE = 1 << 23
 
 
@@ -24,11 +26,14 @@ def write_calibrated(
     tokenizer: Tokenizer,
     advance: Callable[[Matrix], None],
 ) -> None:
-    """Writes the 4-bit matrices, each fitted to the output of the rounded ones before it."""
+    """Writes 4-bit or rotated matrices, each fitted to the output of the rounded ones before it."""
     layout = weights.layout
 
     def write(matrix: Matrix, inputs: Array) -> None:
-        if layout.is_calibrated(matrix):
+        if layout.is_rotated(matrix):
+            weights.write_rotated(matrix, checkpoint, inputs)
+            advance(matrix)
+        elif layout.is_calibrated(matrix):
             compensator = Compensator(inputs, layout.block(matrix), layout.floats)
             start = 0
             for rows in checkpoint.rows(matrix, _VALUES_AT_ONCE):
@@ -36,15 +41,14 @@ def write_calibrated(
                 start += len(rows)
             advance(matrix)
 
-    hidden = Reference(weights, write).hidden(_calibration_tokens(tokenizer, layout.n_positions))
+    length = min(_LENGTH_TO_BALANCE if layout.variant.rotated else _LENGTH, layout.n_positions)
+    hidden = Reference(weights, write).hidden(_calibration_tokens(tokenizer, length))
     write(layout.network.head, hidden.reshape(-1, hidden.shape[-1]))
 
 
-def _calibration_tokens(tokenizer: Tokenizer, n_positions: int) -> Array:
+def _calibration_tokens(tokenizer: Tokenizer, length: int) -> Array:
     """Midline's own source, which is real code that every installation has."""
     paths = sorted(Path(completion.__file__).parent.rglob("*.py"))
     texts = [text for path in paths if len(text := path.read_text(encoding="utf-8")) > 4000]
     middles = [text[len(text) // 2 :] for text in texts[:: len(texts) // _N_TEXTS][:_N_TEXTS]]
-    return np.array(
-        [tokenizer.encode_prompt([text])[: min(_LENGTH, n_positions)] for text in middles]
-    )
+    return np.array([tokenizer.encode_prompt([text])[:length] for text in middles])

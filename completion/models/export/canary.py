@@ -25,4 +25,5 @@ def write_canary(path: Path, reference: Reference, tokenizer: Tokenizer) -> None
     tokens = np.array([first, second])
     logits = reference.logits(tokens)
     logits -= logits.max(-1, keepdims=True)
-    np.savez(path, tokens=tokens, shared=SHARED, logits=np.maximum(logits, -1e4).astype(np.float16))
+    halves = np.maximum(logits, -1e4).astype(np.float16)
+    np.savez(path, tokens=tokens, shared=SHARED, logits=halves, n_tokens=len(tokenizer.token_bytes))

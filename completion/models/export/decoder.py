@@ -22,6 +22,9 @@ from completion.models.export.matrices import embed, project
 from completion.models.export.writer import GraphWriter
 from completion.models.layout import Layout
 
+# Enough to hold every likely spelling of a line's end.
+_N_BEST = 16
+
 
 class Decoder(ABC):
     batch: int | str
@@ -50,7 +53,7 @@ class Decoder(ABC):
         state = self.graph.op("Add", state, update)
         return state, self.norm(state, norm)
 
-    def build(self) -> onnx.ModelProto:
+    def build(self, n_tokens: int) -> onnx.ModelProto:
         graph = self.graph
         network = self.network
         state = self._embed(graph.input("tokens", TensorProto.INT32, self.batch, "length"))
@@ -69,7 +72,22 @@ class Decoder(ABC):
         normed = self._scaled(normed, network.scales.logits)
         logits = graph.output("logits", TensorProto.FLOAT, "n_wanted", network.head.n_out)
         graph.node("Cast", [self._project(normed, network.head)], [logits], to=TensorProto.FLOAT)
+        self._choose(logits, min(n_tokens, network.head.n_out))
         return graph.finish()
+
+    def _choose(self, logits: str, n_tokens: int) -> None:
+        """The likeliest tokens and their probabilities, so that the logits can stay put."""
+        graph = self.graph
+        if n_tokens < self.network.head.n_out:
+            start, end, axis = (graph.constant([each]) for each in (0, n_tokens, 1))
+            logits = graph.op("Slice", logits, start, end, axis)
+        n_best = min(_N_BEST, n_tokens)
+        outputs = [
+            graph.output("best_probabilities", TensorProto.FLOAT, "n_wanted", n_best),
+            graph.output("best_tokens", TensorProto.INT64, "n_wanted", n_best),
+        ]
+        inputs = [graph.op("Softmax", logits, axis=1), graph.constant([n_best])]
+        graph.node("TopK", inputs, outputs, axis=1, largest=1, sorted=1)
 
     def cache(self, kind: str, index: int) -> tuple[str, str]:
         """The input and the output that the worker binds to one buffer."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from completion.models.architectures.network import Experts, Matrix
 from completion.models.export.writer import GraphWriter
+from completion.models.weights.rotation import TOP_LEVEL, hadamard
 
 
 def embed(graph: GraphWriter, tokens: str) -> str:
@@ -41,7 +42,9 @@ def embed(graph: GraphWriter, tokens: str) -> str:
 
 def project(graph: GraphWriter, x: str, matrix: Matrix) -> str:
     weight = graph.weight(f"{matrix.name}.weight")
-    if bits := graph.layout.bits(matrix):
+    if graph.layout.is_rotated(matrix):
+        x = _rotated_product(graph, x, matrix)
+    elif bits := graph.layout.bits(matrix):
         # No zero points: every provider takes the middle level, and some quick kernels
         # (Arm's KleidiAI, CUDA's fpA_intB) are only for nodes that have none.
         product = graph.op(
@@ -69,6 +72,39 @@ def project(graph: GraphWriter, x: str, matrix: Matrix) -> str:
     return graph.op("Add", x, graph.weight(f"{matrix.name}.bias")) if matrix.bias else x
 
 
+def _rotated_product(graph: GraphWriter, x: str, matrix: Matrix) -> str:
+    """Balances and rotates the input as the weights were, and rounds it to 8 bits.
+
+    Each token has its own scale, so its result does not depend on what shares its pass.
+    """
+    size = graph.layout.block(matrix)
+    rows = _leading_dimensions(graph, matrix)
+    x = graph.op("Mul", x, graph.weight(f"{matrix.name}.balance"))
+    x = graph.reshape(x, *rows, matrix.n_in // size, size)
+    x = graph.op("MatMul", x, graph.array(f"hadamard{size}", hadamard(size)))
+    x = graph.reshape(x, *rows, matrix.n_in)
+    peaks = graph.op("ReduceMax", graph.op("Abs", x), axes=[-1], keepdims=1)
+    step = graph.constant(1 / TOP_LEVEL, np.float32)
+    zero = graph.constant(TOP_LEVEL + 1, np.uint8)
+    # A row of zeros gives NaN here, and some level for it, which its peak then makes zero again.
+    levels = graph.op("QuantizeLinear", graph.op("Div", x, peaks), step, zero)
+    weight = graph.weight(f"{matrix.name}.weight")
+    # Of two constants, so the runtime works it out once.
+    scales = graph.op("Mul", graph.weight(f"{matrix.name}.scales"), step)
+    return graph.op("MatMulIntegerToFloat", levels, weight, peaks, scales, zero)
+
+
+def _leading_dimensions(graph: GraphWriter, matrix: Matrix) -> tuple[int, ...]:
+    """For a Reshape that keeps all dimensions of the matrix's input but the last."""
+    network = graph.layout.network
+    last = network.layers[-1]
+    # After the last mixer, only the wanted rows go on, with no dimension for the batch.
+    is_flat = matrix == network.head or (
+        matrix in last.parts() and matrix not in last.mixer.parts()
+    )
+    return (0,) if is_flat else (0, 0)
+
+
 def _share_of_offsets(graph: GraphWriter, x: str, matrix: Matrix) -> str:
     """A block's offset is added to each of its weights, so it multiplies the sum of their inputs.
 
@@ -76,12 +112,7 @@ def _share_of_offsets(graph: GraphWriter, x: str, matrix: Matrix) -> str:
     """
     layout = graph.layout
     block = layout.block(matrix)
-    last = layout.network.layers[-1]
-    # After the last mixer, only the wanted rows go on, with no dimension for the batch.
-    is_flat = matrix == layout.network.head or (
-        matrix in last.parts() and matrix not in last.mixer.parts()
-    )
-    rows = (0,) if is_flat else (0, 0)
+    rows = _leading_dimensions(graph, matrix)
     by_block = graph.reshape(x, *rows, matrix.n_in // block, block)
     # MatMul, as CUDA's ReduceSum may need cuDNN.
     sums = graph.op("MatMul", by_block, graph.constant([[1]] * block, layout.floats))

@@ -40,11 +40,13 @@ def sample_of(network: Network) -> Network:
 
 def write_random_graph(folder: Path, layout: Layout) -> None:
     chance = np.random.default_rng(0)
-    codes = chance.integers(256, size=_NOISE_SIZE, dtype=np.uint8)
-    floats = (0.02 * chance.standard_normal(_NOISE_SIZE)).astype(layout.floats)
     with (folder / WEIGHTS_FILE).open("wb") as file:
         for stored in layout.tensors.values():
-            noise = (codes if stored.dtype == np.uint8 else floats).tobytes()
+            # New for each tensor, as the runtime keeps equal ones once, and so in a cache.
+            if stored.dtype.itemsize == 1:
+                noise = chance.bytes(_NOISE_SIZE)
+            else:
+                noise = (0.02 * chance.standard_normal(_NOISE_SIZE)).astype(stored.dtype).tobytes()
             file.seek(stored.offset)
             for start in range(0, stored.n_bytes, len(noise)):
                 file.write(noise[: stored.n_bytes - start])

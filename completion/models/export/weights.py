@@ -17,6 +17,7 @@ from completion.models.weights.quantize import (
     quantize,
     zero_code,
 )
+from completion.models.weights.rotation import balance, dequantize_rotated, quantize_rotated
 
 
 class WeightsFile:
@@ -105,6 +106,19 @@ class WeightsFile:
         self._write(f"{matrix.name}.weight", codes, first_row)
         self._write(f"{matrix.name}.scales", scales, first_row)
 
+    def write_rotated(self, matrix: Matrix, checkpoint: Checkpoint, inputs: Array) -> None:
+        """`inputs` are what the matrix sees of some real text, a row for each token."""
+        factors = balance(inputs, checkpoint.rows(matrix))
+        levels = np.empty((matrix.n_in, matrix.n_out), np.int8)
+        start = 0
+        for rows in checkpoint.rows(matrix):
+            some, scales = quantize_rotated(rows, factors, self.layout.block(matrix))
+            levels[:, start : start + len(rows)] = some.T
+            self._write(f"{matrix.name}.scales", scales, start)
+            start += len(rows)
+        self._write(f"{matrix.name}.weight", levels)
+        self._write(f"{matrix.name}.balance", factors)
+
     def _seek(self, name: str, row: int) -> None:
         stored = self.layout.tensors[name]
         self._file.seek(stored.offset + row * (stored.n_bytes // stored.shape[0]))
@@ -144,10 +158,22 @@ class WeightsFile:
         return self.floats(name, start, stop)
 
     def columns(self, matrix: Matrix) -> Iterator[Array]:
-        """The matrix as `[in, some outputs]` pieces, so that it is never whole in memory."""
+        """The matrix as `[in, some outputs]` pieces, so that it is never whole in floats."""
         if self.layout.transposed(matrix):
             yield self.floats(f"{matrix.name}.weight")
             return
         step = max(1, 4 * VALUES_AT_ONCE // matrix.n_in)
+        if self.layout.is_rotated(matrix):
+            yield from self._rotated_columns(matrix, step)
+            return
         for start in range(0, matrix.n_out, step):
             yield self.rows(matrix, start, start + step).T
+
+    def _rotated_columns(self, matrix: Matrix, step: int) -> Iterator[Array]:
+        levels = self._read(f"{matrix.name}.weight", 0, matrix.n_in).T
+        scales = self.floats(f"{matrix.name}.scales")
+        factors = self.floats(f"{matrix.name}.balance")
+        size = self.layout.block(matrix)
+        for start in range(0, matrix.n_out, step):
+            some = slice(start, start + step)
+            yield dequantize_rotated(levels[some], scales[some], factors, size).T

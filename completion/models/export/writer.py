@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from completion.models.layout import Layout
@@ -19,6 +20,7 @@ _MICROSOFT_OPERATORS = {
     "GatherBlockQuantized",
     "GroupQueryAttention",
     "LinearAttention",
+    "MatMulIntegerToFloat",
     "MatMulNBits",
     "MoE",
     "QMoE",
@@ -65,9 +67,11 @@ class GraphWriter:
         return name
 
     def filled(self, size: int, value: float) -> str:
-        name = f"{size}x{value}"
+        return self.array(f"{size}x{value}", np.full(size, value, np.float32))
+
+    def array(self, name: str, values: NDArray[Any]) -> str:
+        """A small tensor that is kept in the graph itself."""
         if self._is_new(name):
-            values = np.full(size, value, np.float32)
             self._graph.initializer.append(numpy_helper.from_array(values, name))
         return name
 

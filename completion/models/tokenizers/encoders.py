@@ -107,6 +107,8 @@ def tiktoken_encoder(
     for byte in range(256):
         ranks.setdefault(bytes([byte]), n_tokens + byte)
     encoding = tiktoken.Encoding("model", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
+    # It has made its own copy, and would keep these megabytes only to be pickled.
+    ranks.clear()
     rare = cache(rare)
 
     def encode(text: str) -> list[int]:

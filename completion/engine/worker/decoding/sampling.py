@@ -12,6 +12,7 @@ from completion.engine.protocol import Sampling
 Array = NDArray[Any]
 # Top-p looks no further than this, which spares sorting the whole vocabulary.
 _NUCLEUS = 1024
+_COLDEST = 1e-4
 
 
 def log_sum(values: Array) -> float:
@@ -23,6 +24,14 @@ class Sampler:
     def __init__(self, sampling: Sampling) -> None:
         self._sampling = sampling
         self.n_written = 0
+        # Whether it always takes the model's likeliest token.
+        self.is_greedy = (
+            sampling.temperature < _COLDEST
+            and sampling.repetition_penalty == 1
+            and not (sampling.presence_penalty or sampling.frequency_penalty)
+            and sampling.detour is None
+            and not sampling.ignore_eos
+        )
 
     @cached_property
     def _random(self) -> "np.random.Generator":
@@ -45,7 +54,7 @@ class Sampler:
         sampling = self._sampling
         if self.n_written == sampling.detour and len(scores) > 1:
             return int(np.argpartition(-scores, 1)[1])
-        if sampling.temperature < 1e-4:
+        if sampling.temperature < _COLDEST:
             return int(scores.argmax())
         limit = min(
             sampling.top_k or (_NUCLEUS if sampling.top_p < 1 else len(scores)), len(scores)

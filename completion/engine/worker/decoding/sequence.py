@@ -1,14 +1,16 @@
-"""One request's tokens, and what each row of logits does to them."""
+"""One request's tokens, and what each prediction does to them."""
 
 import math
 import time
+from dataclasses import replace
 
 from completion.engine.protocol import Finish, Generate, Priority, Token, Usage
 from completion.engine.worker.cache.prompt_cache import Slot
 from completion.engine.worker.decoding.drafting import Drafter, DraftStatistics
 from completion.engine.worker.decoding.healing import Healer, Vocabulary, first_line
 from completion.engine.worker.decoding.loops import LoopMeter
-from completion.engine.worker.decoding.sampling import Array, Sampler, log_sum
+from completion.engine.worker.decoding.prediction import Prediction
+from completion.engine.worker.decoding.sampling import Sampler
 
 
 class BadLogits(Exception):
@@ -74,16 +76,18 @@ class Sequence:
             ends = (at for at, token in enumerate(self.draft) if b"\n" in token_bytes[token])
             del self.draft[next(ends, len(self.draft)) :]
 
-    def accept(self, logits: Array) -> Token | None:
+    @property
+    def needs_all_logits(self) -> bool:
+        """Healing and sampling may choose a token that is not among the best few."""
+        return self._healer is not None or not self._sampler.is_greedy
+
+    def accept(self, prediction: Prediction) -> Token | None:
         """Chooses the next token, and returns it as a message if it adds to the text."""
-        # Embedding tables have more rows than there are tokens.
-        logits = logits[: len(self._vocabulary.token_bytes)]
-        if not math.isfinite(total := log_sum(logits)):
+        if not prediction.is_sound:
             raise BadLogits
         self._first_logits_at = self._first_logits_at or time.perf_counter()
-        logprobs = logits - total
         if self._healer:
-            healed = self._healer.advance(logprobs, self._sampler)
+            healed = self._healer.advance(prediction.all_logprobs(), self._sampler)
             self.tokens[self._n_kept :] = healed.tokens if healed else self._healer.path
             if healed is None:
                 return None
@@ -93,12 +97,13 @@ class Sequence:
                 return None
             self._spelling_logprob = healed.logprob - healed.line_logprob
             return self._write(healed.new_bytes, healed.line_logprob)
-        scores = self._sampler.penalised(logits, self.tokens, self.written)
-        if self._request.sampling.ignore_eos:
-            scores = scores.copy()
-            scores[list(self._stop_ids)] = -math.inf
-        token = self._sampler.pick(scores)
-        logprob = self._line_logprob(token, logprobs)
+        if self._sampler.is_greedy:
+            # A score must not depend on whether another request in the batch needed whole rows.
+            prediction = replace(prediction, logits=None)
+            token = int(prediction.best_tokens[0])
+        else:
+            token = self._sample(prediction)
+        logprob = self._line_logprob(token, prediction)
         if self.drafter:
             self.drafter.chosen(token)
         if token in self._stop_ids:
@@ -108,7 +113,16 @@ class Sequence:
         self.tokens.append(token)
         return self._write(self._vocabulary.token_bytes[token], logprob)
 
-    def _line_logprob(self, token: int, logprobs: Array) -> float:
+    def _sample(self, prediction: Prediction) -> int:
+        # Embedding tables have more rows than there are tokens.
+        logits = prediction.all_logits()[: len(self._vocabulary.token_bytes)]
+        scores = self._sampler.penalised(logits, self.tokens, self.written)
+        if self._request.sampling.ignore_eos:
+            scores = scores.copy()
+            scores[list(self._stop_ids)] = -math.inf
+        return self._sampler.pick(scores)
+
+    def _line_logprob(self, token: int, prediction: Prediction) -> float:
         """The log-probability that the line goes on as `token` has it, however that is spelt.
 
         `)`, `)\\n` and `)\\n\\n` agree about the line, as do a newline and every stop token. The
@@ -118,9 +132,9 @@ class Sequence:
         spellings = {token, *self._vocabulary.spelling_line(text)}
         if not text:
             spellings |= self._stop_ids
-        summed = min(0.0, log_sum(logprobs[list(spellings)]))
+        summed = min(0.0, prediction.logprob(spellings))
         carried = self._spelling_logprob if text else 0.0
-        self._spelling_logprob = float(logprobs[token]) - summed
+        self._spelling_logprob = prediction.logprob([token]) - summed
         return summed + carried
 
     def _write(self, raw: bytes, logprob: float) -> Token:

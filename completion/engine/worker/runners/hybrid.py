@@ -13,7 +13,8 @@ import numpy as np
 
 from completion.base import system
 from completion.devices.provider import SNAPSHOTS_PER_SLOT, Provider
-from completion.engine.worker.runners.runner import Array, Runner, RunnerSpec
+from completion.engine.worker.decoding.prediction import Prediction
+from completion.engine.worker.runners.runner import Runner, RunnerSpec
 from completion.engine.worker.runners.shared_cache import SharedCacheRunner
 from completion.engine.worker.runners.slot_buffers import PerSlotRunner
 from completion.engine.worker.runners.snapshots import Snapshots
@@ -49,12 +50,14 @@ class _Hybrid(Runner):
     @abstractmethod
     def _copy_state(self, source: int, target: int) -> None: ...
 
-    def extend(self, slot: int, start: int, tokens: Sequence[int], n_logits: int) -> Array:
+    def extend(
+        self, slot: int, start: int, tokens: Sequence[int], n_logits: int, whole: bool = True
+    ) -> list[Prediction]:
         before, after = self._buffers_for(slot, start)
         self._bind_state(slot, before, after)
-        logits = super().extend(slot, start, tokens, n_logits)  # type: ignore[safe-super]
+        found = super().extend(slot, start, tokens, n_logits, whole)  # type: ignore[safe-super]
         self._snapshots[slot].held[start + len(tokens)] = after
-        return logits
+        return found
 
     def resumable(self, slot: int, length: int) -> int:
         return self._snapshots[slot].latest(length)
@@ -100,6 +103,9 @@ class _Hybrid(Runner):
 
 
 class SharedHybridRunner(_Hybrid, SharedCacheRunner):
+    # Padding would go into the recurrent state.
+    padded_lengths = ()
+
     def __init__(self, provider: Provider, spec: RunnerSpec, session: Any) -> None:
         super().__init__(provider, spec, session)
         self._offsets = [0, *accumulate(self._sizes)][:-1]
@@ -109,15 +115,17 @@ class SharedHybridRunner(_Hybrid, SharedCacheRunner):
         self._batch_after = self._memory.allocate(self.n_slots * self.state_bytes)
         self._memory.synchronize()
 
-    def decode(self, tokens: dict[int, int], lengths: Sequence[int]) -> Sequence[Array]:
-        if len(tokens) == 1 and not self.provider.captures_decoding:
-            return Runner.decode(self, tokens, lengths)
+    def decode(
+        self, tokens: dict[int, int], lengths: Sequence[int], whole: bool = True
+    ) -> list[Prediction]:
+        if len(tokens) == 1 and not self.provider.captures_passes:
+            return Runner.decode(self, tokens, lengths, whole)
         # Idle slots in the batch compute from whatever is there, and their result is not taken.
         buffers = {slot: self._buffers_for(slot, lengths[slot]) for slot in tokens}
         for slot, (before, _) in buffers.items():
             self._copy_parts(self._parts(before), self._batch_parts(self._batch_before, slot))
         self._memory.synchronize()
-        rows = super().decode(tokens, lengths)
+        rows = super().decode(tokens, lengths, whole)
         for slot, (_, after) in buffers.items():
             self._copy_parts(self._batch_parts(self._batch_after, slot), self._parts(after))
             self._snapshots[slot].held[lengths[slot] + 1] = after
@@ -173,7 +181,7 @@ class PerSlotHybridRunner(_Hybrid, PerSlotRunner):
     def __init__(self, provider: Provider, spec: RunnerSpec, session: Any) -> None:
         super().__init__(provider, spec, session)
         zeros = [np.zeros((1, *shape), np.float32) for shape in self._shapes.values()]
-        self._states = [list(map(self._allocate, zeros)) for _ in range(self._n_buffers)]
+        self._states = [list(map(self.allocate, zeros)) for _ in range(self._n_buffers)]
 
     def _bind_state(self, slot: int, before: int, after: int) -> None:
         parts = zip(self._shapes, self._states[before], self._states[after], strict=True)

@@ -15,7 +15,9 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from completion.devices.operators import is_at_least
 from completion.devices.provider import Provider
+from completion.engine.worker.decoding.prediction import Prediction
 
 Array = NDArray[Any]
 # ONNX's number for each type of cache, and a numpy type of its size.
@@ -24,6 +26,8 @@ _CACHE_TYPES = {
     "tensor(float16)": (10, np.float16),
     "tensor(bfloat16)": (16, np.uint16),
 }
+# In 1.23 and 1.26, it divides by the number of rows and the process dies.
+_TOP_K_TAKES_NO_ROWS = is_at_least(onnxruntime.__version__, (1, 32))
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +39,7 @@ class RunnerSpec:
 
 
 class Runner(ABC):
-    # The most rows of logits that one `extend` can return.
+    # The most predictions that one `extend` can return.
     max_logits = 16
     # Of one snapshot, for a hybrid.
     state_bytes = 0
@@ -54,17 +58,29 @@ class Runner(ABC):
         first = inputs[self.cache_names[0][0]]
         _, self.n_kv_heads, _, self.head_size = first.shape
         self.cache_type, self.cache_dtype = _CACHE_TYPES[first.type]
-        self.n_logits: int = session.get_outputs()[-1].shape[1]
+        outputs = {each.name: each.shape for each in session.get_outputs()}
+        self.n_logits: int = outputs["logits"][1]
+        self._n_best: int = outputs["best_tokens"][1]
+        self._device_logits: dict[int, Any] = {}
         self.uncaptured = onnxruntime.RunOptions()
         self.uncaptured.add_run_config_entry("gpu_graph_id", "-1")
 
     @abstractmethod
-    def extend(self, slot: int, start: int, tokens: Sequence[int], n_logits: int) -> Array:
-        """Writes `tokens` from `start` on, and returns logits for the last `n_logits` of them."""
+    def extend(
+        self, slot: int, start: int, tokens: Sequence[int], n_logits: int, whole: bool = True
+    ) -> list[Prediction]:
+        """Writes `tokens` from `start` on, and predicts what follows the last `n_logits` of them.
 
-    def decode(self, tokens: dict[int, int], lengths: Sequence[int]) -> Sequence[Array]:
+        Without `whole`, predictions have only the best tokens, and no row of logits.
+        """
+
+    def decode(
+        self, tokens: dict[int, int], lengths: Sequence[int], whole: bool = True
+    ) -> list[Prediction]:
         """One more token in each of some slots. `lengths` has what every slot holds so far."""
-        return [self.extend(slot, lengths[slot], [token], 1)[0] for slot, token in tokens.items()]
+        return [
+            self.extend(slot, lengths[slot], [token], 1, whole)[0] for slot, token in tokens.items()
+        ]
 
     def resumable(self, slot: int, length: int) -> int:
         """The longest start of the slot, up to `length`, from which a pass can continue."""
@@ -114,21 +130,65 @@ class Runner(ABC):
             if name in self.input_names
         }
 
-    def run(self, session: Any, binding: Any, inputs: dict[str, Array]) -> Array:
+    def run(
+        self, session: Any, binding: Any, inputs: dict[str, Array], whole: bool
+    ) -> list[Prediction]:
         for name, value in inputs.items():
             binding.bind_cpu_input(name, value)
-        logits = np.empty((len(inputs["wanted"]), self.n_logits), np.float32)
-        if len(logits):
-            binding.bind_output("logits", "cpu", 0, np.float32, logits.shape, logits.ctypes.data)
+        n_rows = len(inputs["wanted"])
+        on_host = self.empty_best(n_rows)
+        if whole or self.provider.kind == "cpu":
+            on_host["logits"] = np.empty((n_rows, self.n_logits), np.float32)
         else:
-            binding.bind_output("logits", "cpu")
+            binding.bind_ortvalue_output("logits", self.logits_on_device(n_rows))
+        for name, array in on_host.items():
+            place = (0, array.dtype.type, array.shape, array.ctypes.data) if n_rows else ()
+            binding.bind_output(name, "cpu", *place)
         session.run_with_iobinding(binding, self.uncaptured)
-        return logits
+        return predictions_of(on_host, on_host["logits"] if whole else None)
+
+    def empty_best(self, n_rows: int) -> dict[str, Array]:
+        """Room for the graph's own choice of tokens, by the names of its outputs."""
+        return {
+            "best_tokens": np.empty((n_rows, self._n_best), np.int64),
+            "best_probabilities": np.empty((n_rows, self._n_best), np.float32),
+        }
+
+    def logits_on_device(self, n_rows: int) -> Any:
+        """Room for logits that may never be fetched, which all passes of that size share."""
+        if n_rows not in self._device_logits:
+            self._device_logits[n_rows] = self.allocate(
+                np.zeros((n_rows, self.n_logits), np.float32)
+            )
+        return self._device_logits[n_rows]
+
+    def allocate(self, values: Array) -> Any:
+        """A copy of `values` on the device."""
+        device = self.provider.memory_type
+        if device != "webgpu":
+            return onnxruntime.OrtValue.ortvalue_from_numpy(
+                values, device, 0, self.provider.vendor_id
+            )
+        buffer = self.session.create_ortvalue_from_shape_and_type(
+            values.shape, values.dtype, device
+        )
+        buffer.update_inplace(values)
+        return buffer
 
     def wanted(self, n_tokens: int, n_logits: int) -> range:
         # GPU kernels are not relied on for empty tensors, and one spare row costs them little.
-        n_rows = n_logits if self.provider.kind == "cpu" else max(n_logits, 1)
+        takes_none = self.provider.kind == "cpu" and _TOP_K_TAKES_NO_ROWS
+        n_rows = n_logits if takes_none else max(n_logits, 1)
         return range(n_tokens - n_rows, n_tokens)
+
+
+def predictions_of(best: Any, logits: Array | None) -> list[Prediction]:
+    """One for each row of a pass's outputs. `best` has those that `empty_best` names."""
+    rows = zip(best["best_tokens"], best["best_probabilities"], strict=True)
+    return [
+        Prediction(tokens, probabilities, None if logits is None else logits[index])
+        for index, (tokens, probabilities) in enumerate(rows)
+    ]
 
 
 def open_session(provider: Provider, spec: RunnerSpec, sizes: dict[str, int]) -> Any:

@@ -6,45 +6,74 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-from onnxruntime import OrtValue, RunOptions
 
 from completion.base import system
 from completion.devices.provider import Provider
+from completion.engine.worker.decoding.prediction import Prediction
+from completion.engine.worker.runners.captured import ALIGNMENT, CapturedPass
 from completion.engine.worker.runners.runner import Array, Runner, RunnerSpec
 
 
 class SharedCacheRunner(Runner):
+    # Most keys begin with a pass of a few tokens. Padded to one of these, it can be captured.
+    padded_lengths: tuple[int, ...] = (4, 8, 16)
+
     def __init__(self, provider: Provider, spec: RunnerSpec, session: Any) -> None:
         super().__init__(provider, spec, session)
         self._row_bytes = self.head_size * np.dtype(self.cache_dtype).itemsize
         self._slot_bytes = self.n_kv_heads * self.capacity * self._row_bytes
         self._memory = provider.raw_memory()
         n_bytes = self.n_slots * self._slot_bytes
-        self._addresses = [self._memory.allocate(n_bytes) for _ in self.cache_names]
+        # One block, as a driver rounds each allocation up.
+        spacing = n_bytes + -n_bytes % ALIGNMENT
+        first = self._memory.allocate(spacing * len(self.cache_names))
+        self._addresses = [first + index * spacing for index in range(len(self.cache_names))]
         self._memory.synchronize()
         self._bindings: dict[range, Any] = {}
-        self._captured: dict[range, _CapturedStep] = {}
+        # By the slots, and the tokens in each.
+        self._captured: dict[tuple[range, int], CapturedPass] = {}
 
-    def extend(self, slot: int, start: int, tokens: Sequence[int], n_logits: int) -> Array:
+    def extend(
+        self, slot: int, start: int, tokens: Sequence[int], n_logits: int, whole: bool = True
+    ) -> list[Prediction]:
+        slots = range(slot, slot + 1)
+        if length := self._padded_length(start, len(tokens)):
+            # No token attends to later ones, and their rows lie beyond what the slot holds.
+            padded = np.array([[*tokens] + [0] * (length - len(tokens))])
+            found = self._replay(slots, padded, np.array([start]), whole)
+            return found[len(tokens) - n_logits : len(tokens)]
         wanted = self.wanted(len(tokens), n_logits)
         inputs = self.fused_inputs(np.array([tokens]), np.array([start]), wanted)
-        logits = self.run(self.session, self._binding(range(slot, slot + 1)), inputs)
-        return logits[len(logits) - n_logits :]
+        return self.run(self.session, self._binding(slots), inputs, whole)[:n_logits]
 
-    def decode(self, tokens: dict[int, int], lengths: Sequence[int]) -> Sequence[Array]:
+    def decode(
+        self, tokens: dict[int, int], lengths: Sequence[int], whole: bool = True
+    ) -> list[Prediction]:
         # A batch is a run of neighbours. Idle ones in it write just past what they hold.
         slots = range(min(tokens), max(tokens) + 1)
         column = np.array([[tokens.get(slot, 0)] for slot in slots])
         starts = np.array([lengths[slot] for slot in slots])
         rows = [slot - slots.start for slot in tokens]
-        if not self.provider.captures_decoding:
-            inputs = self.fused_inputs(column, starts, rows)
-            return list(self.run(self.session, self._binding(slots), inputs))
-        inputs = self.fused_inputs(column, starts, range(len(slots)))
-        if slots not in self._captured:
+        if self.provider.captures_passes:
+            found = self._replay(slots, column, starts, whole)
+            return [found[row] for row in rows]
+        inputs = self.fused_inputs(column, starts, rows)
+        return self.run(self.session, self._binding(slots), inputs, whole)
+
+    def _padded_length(self, start: int, n_tokens: int) -> int | None:
+        """The length of the captured pass that these tokens fit, if there is one."""
+        if not self.provider.captures_passes or not self.padded_lengths:
+            return None
+        room = self.capacity - start
+        return next((each for each in (1, *self.padded_lengths) if n_tokens <= each <= room), None)
+
+    def _replay(self, slots: range, tokens: Array, starts: Array, whole: bool) -> list[Prediction]:
+        inputs = self.fused_inputs(tokens, starts, range(tokens.size))
+        key = slots, tokens.shape[1]
+        if key not in self._captured:
             graph_id = len(self._captured) + 1
-            self._captured[slots] = _CapturedStep(self, self._bind(slots), inputs, graph_id)
-        return list(self._captured[slots].run(inputs)[rows])
+            self._captured[key] = CapturedPass(self, self._bind(slots), inputs, graph_id)
+        return self._captured[key].run(inputs, whole)
 
     def copy(self, source: int, target: int, length: int) -> int:
         for address in self._addresses:
@@ -95,34 +124,3 @@ class SharedCacheRunner(Runner):
                 present, self.provider.memory_type, 0, self.cache_type, shape, start
             )
         return binding
-
-
-class _CapturedStep:
-    """A decoding step whose buffers never move, so that CUDA can replay it as one graph."""
-
-    def __init__(self, runner: Runner, binding: Any, inputs: dict[str, Array], graph_id: int):
-        self._session = runner.session
-        self._binding = binding
-        self._options = RunOptions()
-        self._options.add_run_config_entry("gpu_graph_id", str(graph_id))
-        device = runner.provider.memory_type
-        self._inputs = {
-            name: OrtValue.ortvalue_from_numpy(value.copy(), device, 0)
-            for name, value in inputs.items()
-            if name != "total_length"
-        }
-        for name, value in self._inputs.items():
-            binding.bind_ortvalue_input(name, value)
-        # Read on the host and frozen at capture; the true lengths are in `last_positions`.
-        binding.bind_cpu_input("total_length", np.array([runner.capacity], np.int32))
-        shape = [len(inputs["wanted"]), runner.n_logits]
-        self._logits = OrtValue.ortvalue_from_shape_and_type(shape, np.float32, device, 0)
-        binding.bind_ortvalue_output("logits", self._logits)
-
-    def run(self, inputs: dict[str, Array]) -> Array:
-        for name, value in self._inputs.items():
-            value.update_inplace(inputs[name])
-        # The runtime computes on a stream of its own, which does not wait for these copies.
-        self._binding.synchronize_inputs()
-        self._session.run_with_iobinding(self._binding, self._options)
-        return np.array(self._logits.numpy())

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from onnxruntime import OrtValue
 
 from completion.devices.provider import Provider
+from completion.engine.worker.decoding.prediction import Prediction
 from completion.engine.worker.runners.runner import Array, Runner, RunnerSpec, open_session
 
 
@@ -14,7 +14,7 @@ class _SlotBuffers(Runner):
     def __init__(self, provider: Provider, spec: RunnerSpec, session: Any) -> None:
         super().__init__(provider, spec, session)
         self._buffers = [
-            [self._allocate(self._zeros()) for _ in self.cache_names] for _ in range(self.n_slots)
+            [self.allocate(self._zeros()) for _ in self.cache_names] for _ in range(self.n_slots)
         ]
 
     def wipe(self, slot: int) -> None:
@@ -23,14 +23,6 @@ class _SlotBuffers(Runner):
 
     def _zeros(self) -> Array:
         return np.zeros((1, self.n_kv_heads, self.capacity, self.head_size), self.cache_dtype)
-
-    def _allocate(self, zeros: Array) -> Any:
-        device = self.provider.memory_type
-        if device != "webgpu":
-            return OrtValue.ortvalue_from_numpy(zeros, device, 0, self.provider.vendor_id)
-        buffer = self.session.create_ortvalue_from_shape_and_type(zeros.shape, zeros.dtype, device)
-        buffer.update_inplace(zeros)
-        return buffer
 
     def _bind_slots(self, session: Any) -> list[Any]:
         bindings = [session.io_binding() for _ in self._buffers]
@@ -48,11 +40,12 @@ class PerSlotRunner(_SlotBuffers):
         super().__init__(provider, spec, session)
         self._bindings = self._bind_slots(self.session)
 
-    def extend(self, slot: int, start: int, tokens: Sequence[int], n_logits: int) -> Array:
+    def extend(
+        self, slot: int, start: int, tokens: Sequence[int], n_logits: int, whole: bool = True
+    ) -> list[Prediction]:
         wanted = self.wanted(len(tokens), n_logits)
         inputs = self.fused_inputs(np.array([tokens]), np.array([start]), wanted)
-        logits = self.run(self.session, self._bindings[slot], inputs)
-        return logits[len(logits) - n_logits :]
+        return self.run(self.session, self._bindings[slot], inputs, whole)[:n_logits]
 
     def copy(self, source: int, target: int, length: int) -> int:
         for old, new in zip(self._buffers[source], self._buffers[target], strict=True):
@@ -74,7 +67,9 @@ class FixedShapeRunner(_SlotBuffers):
         super().__init__(provider, spec, self._sessions[1])
         self._bindings = {n: self._bind_slots(session) for n, session in self._sessions.items()}
 
-    def extend(self, slot: int, start: int, tokens: Sequence[int], n_logits: int) -> Array:
+    def extend(
+        self, slot: int, start: int, tokens: Sequence[int], n_logits: int, whole: bool = True
+    ) -> list[Prediction]:
         length = 1 if len(tokens) == 1 else self.chunk
         positions = np.minimum(start + np.arange(length, dtype=np.int32), self.capacity - 1)
         cache_rows = np.zeros((1, self.n_kv_heads, length, 3), np.int64)
@@ -87,7 +82,9 @@ class FixedShapeRunner(_SlotBuffers):
             "cache_positions": np.arange(self.capacity, dtype=np.int32),
             "wanted": np.array([len(tokens) - 1], np.int32),
         }
-        return self.run(self._sessions[length], self._bindings[length][slot], inputs)[:n_logits]
+        return self.run(self._sessions[length], self._bindings[length][slot], inputs, whole)[
+            :n_logits
+        ]
 
     def copy(self, source: int, target: int, length: int) -> int:
         # AMD's runtime has no copy from device to device, so the prefix is computed again.

@@ -25,7 +25,7 @@ from completion.engine.protocol import (
 from completion.engine.worker.cache.prompt_cache import Slot
 from completion.engine.worker.decoding.drafting import LONGEST_MATCH
 from completion.engine.worker.decoding.loops import HOPELESS, SUSPICIOUS
-from completion.engine.worker.decoding.sampling import Array
+from completion.engine.worker.decoding.prediction import Prediction
 from completion.engine.worker.decoding.sequence import BadLogits, Sequence
 from completion.engine.worker.loaded_model import LoadedModel
 from completion.engine.worker.scheduling.interruption import Interrupted, Interrupter
@@ -174,7 +174,7 @@ class Scheduler:
             tokens += draft
             n_logits = 1 + len(draft)
         with self._turn(model, [sequence]):
-            logits = runner.extend(slot.index, start, tokens, n_logits)
+            rows = runner.extend(slot.index, start, tokens, n_logits, sequence.needs_all_logits)
         if n_logits:
             sequence.draft = []
         if sequence.written and n_logits == len(tokens):
@@ -185,7 +185,7 @@ class Scheduler:
             self._send(NO_CALL, Alive())
         elif not sequence.max_tokens:
             self._finish(sequence, "length")
-        for end, row in enumerate(logits, len(slot.tokens) - n_logits + 1):
+        for end, row in enumerate(rows, len(slot.tokens) - n_logits + 1):
             # A row counts only if the model has agreed with the draft up to it.
             if sequence.slot is None or sequence.tokens != slot.tokens[:end]:
                 break
@@ -196,8 +196,9 @@ class Scheduler:
             _slot_of(each).index: each.tokens[len(_slot_of(each).tokens)] for each in sequences
         }
         warning = model.speed.warning
+        whole = any(each.needs_all_logits for each in sequences)
         with self._turn(model, sequences):
-            rows = model.runner.decode(tokens, model.cache.lengths())
+            rows = model.runner.decode(tokens, model.cache.lengths(), whole)
         if len(sequences) == 1:
             model.speed.record(self._turn_seconds, len(sequences[0].tokens))
             model.draft_statistics.timed(0, self._turn_seconds)
@@ -212,9 +213,9 @@ class Scheduler:
                 sequence.draft = []
                 self._accept(model, sequence, row)
 
-    def _accept(self, model: LoadedModel, sequence: Sequence, logits: Array) -> None:
+    def _accept(self, model: LoadedModel, sequence: Sequence, prediction: Prediction) -> None:
         try:
-            token = sequence.accept(logits)
+            token = sequence.accept(prediction)
         except BadLogits:
             slot = _slot_of(sequence)
             model.runner.wipe(slot.index)
