@@ -34,7 +34,7 @@ from completion.suggest.showing.outcomes import Outcomes
 from completion.suggest.showing.policy import DEFAULT_CONFIDENCE, Policy
 from completion.suggest.showing.reading import Reading
 from completion.suggest.text.precedents import guess_line
-from indexers.reparse import Reparser
+from indexers.syntax.reparse import Reparser
 
 _SETTINGS = Settings(
     chat_model="none", device="cpu", prefix_tokens=320, suffix_tokens=96, repo_tokens=256

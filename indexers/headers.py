@@ -19,7 +19,7 @@ _MAX_DECORATOR_CHARS = 60
 _IDLE_DECORATOR = re.compile(r"@(?:\w+\.)*(?:override|overload|abstractmethod|final|wraps)\b")
 _KEYWORDS = re.compile(rb"[\w \t]*(?:module\.exports = )?")
 _ANNOTATION_LINES = re.compile(rb"(?:[ \t]*(?:@(?!interface)|#?\[).*\n)+")
-_COMMENT = re.compile(r"\s*(?://[/!]?|/\*+|\*/?|#(?![\[a-z!]))(.*)")
+_COMMENT = re.compile(r"\s*(?://[/!]?|--+|/\*+|\*/?|#(?![\[a-z!]))(.*)")
 _DOCSTRING = re.compile(rb"[rRuU]?(?:\"\"\"|''')\s*([^\n]*?)(?:\"\"\"|'''|\n)")
 _MARKUP = re.compile(r"</?summary>|\*/\s*$")
 

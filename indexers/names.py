@@ -17,7 +17,8 @@ _RECEIVER = re.compile(rf"(?<![\w.])({_CHAIN})\s*{ACCESS}\s*[$#]?\w*$")
 _ANY_CHAIN = re.compile(rf"(?<![\w.]){_CHAIN}")
 _NOT_TYPES = frozenset(
     ("extends", "implements", "public", "private", "protected", "const", "struct", "mut", "dyn",
-     "impl", "use", "None", "null", "undefined", "void", "var", "auto", "int", "str", "string",
+     "impl", "use", "with",
+     "None", "null", "undefined", "void", "var", "auto", "int", "str", "string",
      "bool", "boolean", "number", "float", "error", "Optional", "Option", "Any", "any")
 )  # fmt: skip
 

@@ -11,13 +11,15 @@ from indexers.headers import comment_above, decorators_of, docstring_in, header_
 from indexers.languages.language import Import, Language
 from indexers.names import IDENTIFIER, Chain, leading_chain, type_names
 from indexers.sketches import returned_keys
+from indexers.syntax.regions import code_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 # When several patterns match one name, the first of these decides what it is.
 _ROLES = ("class", "extension", "function", "field", "variable", "local")
-_GENERICS = re.compile(r"[<\[].*", re.DOTALL)
+# Type arguments, and the verb of `Get-Total`, which is no owner.
+_NOT_THE_NAME = re.compile(r"[<\[].*|\A\w[\w-]*-(?=\w)", re.DOTALL)
 _TYPE_EXPRESSION = re.compile(r"(?:\w+\.)?Annotated\[\s*([^,]*)|[\w.]+ ?[\[|][^()]*\Z")
 
 
@@ -75,10 +77,18 @@ class _Match:
         nodes = self.captures.get(capture)
         return min(nodes, key=lambda node: node.start_byte) if nodes else None
 
+    @property
+    def last(self) -> Node:
+        """The node that it ends with. In Dart a body stands beside its signature."""
+        body = self.first("body")
+        return body if body and body.end_byte > self.node.end_byte else self.node
+
 
 def outline_of(path: str, text: str, language: Language | None) -> Outline:
     if language is None:
         return Outline(module="")
+    if language.embedding and language.is_programming:
+        language, text = code_of(language, text, language.family) or (language, "")
     return _OutlineBuilder(path, text.encode(errors="replace"), language).read()
 
 
@@ -99,12 +109,14 @@ class _OutlineBuilder:
         self._outline = Outline(module_of(path, language))
         # The position of each member variable in the definitions, by owner and name.
         self._fields: dict[tuple[str, str], int] = {}
+        # What stands before a function's name and is no type, such as the table that Lua returns.
+        self._not_owners = {"prototype", "module", "exports"}
 
     def read(self) -> Outline:
         found, self._outline.has_errors = self._language.matches(self._source)
         around: list[_Match] = []
         for match in self._merge(found):
-            while around and around[-1].node.end_byte < match.node.end_byte:
+            while around and around[-1].last.end_byte < match.node.end_byte:
                 around.pop()
             if match.role != "scope":
                 self._add(match, around)
@@ -124,6 +136,8 @@ class _OutlineBuilder:
                 self._outline.module = "/".join(
                     IDENTIFIER.findall(self._text(*captures["package"]))
                 )
+            elif "exports" in captures:
+                self._not_owners.add(self._text(*captures["exports"]))
             elif "scope" in captures:
                 scopes.append(_Match("scope", captures["scope"][0], {}))
             else:
@@ -170,10 +184,10 @@ class _OutlineBuilder:
         if definition is None:
             return
         if match.role in ("class", "extension", "function"):
-            self._outline.blocks.append(_span(definition, match.node))
+            self._outline.blocks.append(_span(definition, match))
         if is_local or match.role == "field":
             scope = function or holder
-            span = _span(definition, scope.node) if scope else Span(definition, 0, 1 << 30)
+            span = _span(definition, scope) if scope else Span(definition, 0, 1 << 30)
             if is_local or not definition.value:
                 self._outline.local_names.append(span)
         if not is_local:
@@ -207,7 +221,7 @@ class _OutlineBuilder:
         owner = outer.name if outer else ""
         if kind == "function":
             qualifiers = self._names(match.first("owner")) or qualifiers
-            named = [each for each in qualifiers if each not in ("prototype", "module", "exports")]
+            named = [each for each in qualifiers if each not in self._not_owners]
             owner = named[-1] if named else owner
         annotations = match.captures.get("base" if kind in ("class", "extension") else "type", [])
         header = doc = decorators = returns = ""
@@ -242,7 +256,7 @@ class _OutlineBuilder:
         )
 
     def _names(self, node: Node | None) -> list[str]:
-        return IDENTIFIER.findall(_GENERICS.sub("", self._text(node))) if node else []
+        return IDENTIFIER.findall(_NOT_THE_NAME.sub("", self._text(node))) if node else []
 
     def _text(self, *nodes: Node) -> str:
         pieces = [self._source[node.start_byte : node.end_byte] for node in nodes]
@@ -255,5 +269,5 @@ def _aliased_types(name: str, value: str) -> tuple[Chain, ...]:
     return type_names(found[1] or found[0]) if found else ()
 
 
-def _span(definition: Definition, node: Node) -> Span:
-    return Span(definition, node.start_point[0], node.end_point[0])
+def _span(definition: Definition, match: _Match) -> Span:
+    return Span(definition, match.node.start_point[0], match.last.end_point[0])

@@ -10,7 +10,7 @@ from pathlib import Path
 from bench.context.corpora import TUNING, fetch
 from completion.models.tokenizers.tokenizer import Tokenizer
 from completion.prompt.formats import Fill, Format
-from indexers import language_of
+from indexers.languages import is_source_file
 
 _PYTHON_SHARE = 0.6
 _HEAD_CHARS = (200, 700)
@@ -41,7 +41,7 @@ def source_files() -> list[list[Path]]:
     """The Python files, then all others, of the tuning packages and Python's own library."""
     files = [path for corpus in TUNING for path in sorted(fetch(corpus).rglob("*"))]
     files += sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
-    code = [path for path in files if path.is_file() and language_of(str(path), None)]
+    code = [path for path in files if path.is_file() and is_source_file(str(path))]
     return [
         [path for path in code if path.suffix == ".py"],
         [path for path in code if path.suffix != ".py"],

@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from completion.base.errors import MidlineError
-from indexers import language_of
 from indexers.files.text import decode
+from indexers.languages import is_source_file
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,9 @@ class Clone:
         )
         for entry in log.decode(errors="replace").split("\x01")[1:]:
             name, *paths = [each.strip("\n") for each in entry.split("\0")]
-            if sources := [path for path in paths if language_of(path) and path[-6:] != ".ipynb"]:
+            if sources := [
+                path for path in paths if is_source_file(path) and path[-6:] != ".ipynb"
+            ]:
                 yield Commit(name, sources)
 
     def text(self, revision: str, path: str) -> str:

@@ -9,12 +9,12 @@ from enum import Enum, auto
 from completion.engine.protocol import Sampling, Usage
 from completion.models.tokenizers.tokenizer import Part
 from completion.workspace.workspace import Workspace
-from indexers import Context, Snippet, language_of
-from indexers.languages import LANGUAGES
+from indexers import Context, Snippet
+from indexers.languages import LANGUAGES, any_language_of
+from indexers.languages.others import OTHER, other_names
 
 # Some editors send a temperature of 0.01 to mean greedy decoding.
 _NEARLY_GREEDY = 0.02
-_OTHER_LANGUAGE = "other"
 
 
 class Trigger(Enum):
@@ -114,9 +114,8 @@ class Suggestion:
 
 
 def language_label(location: str | None, language_id: str | None) -> str:
-    """A name for metrics: one of a few fixed words, whatever the client sent."""
-    language = language_of(location, language_id)
-    return language.name if language else _OTHER_LANGUAGE
+    """A name for metrics: one of a fixed set, whatever the client sent."""
+    return any_language_of(location, language_id).name
 
 
 def new_id(location: str | None, language_id: str | None) -> str:
@@ -126,4 +125,5 @@ def new_id(location: str | None, language_id: str | None) -> str:
 
 def language_in(suggestion_id: str) -> str:
     label = suggestion_id.removeprefix("cmpl-").rpartition("-")[0]
-    return label if any(label == language.name for language in LANGUAGES) else _OTHER_LANGUAGE
+    is_known = any(label == language.name for language in LANGUAGES) or label in other_names()
+    return label if is_known else OTHER.name

@@ -19,7 +19,7 @@ from completion.suggest.showing.pace import TypingPace
 from completion.suggest.showing.policy import Policy
 from completion.suggest.showing.reading import Reading
 from completion.suggest.text.ahead import TextAhead
-from indexers.reparse import Reparser
+from indexers.syntax.reparse import Reparser
 
 _THINKING_SECONDS = 1.5
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from indexers.dependencies.source import Finder, LibraryFile, user_folder
 from indexers.files.git import read_if_present
-from indexers.languages.go import without_version
+from indexers.languages.compiled.go import without_version
 
 _REQUIRED = re.compile(r"^(?:require)?[ \t]+([\w.~/-]+)[ \t]+(v[\w.+-]+)", re.MULTILINE)
 

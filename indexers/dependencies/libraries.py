@@ -19,7 +19,7 @@ from indexers.dependencies.source import Finder, LibraryFile
 from indexers.files.ignore import is_listed
 from indexers.files.secrets import holds_private_key, is_secret, redact
 from indexers.files.text import decode
-from indexers.languages import Language, language_of
+from indexers.languages import Language, is_source_file, language_of
 from indexers.outline import Outline, outline_of
 
 _FINDERS: dict[str, type[Finder]] = {
@@ -105,7 +105,7 @@ class Libraries:
         if (
             source.name.startswith("../")
             or is_secret(str(source.file))
-            or not language_of(source.name)
+            or not is_source_file(source.name)
         ):
             return None
         path = posixpath.join("..", self._finder.label, source.name)

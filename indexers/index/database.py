@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from sqlite_utils import Database
 
 # Raise this whenever the tables, the terms, the queries or the skip rules change.
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 _SCHEMA = f"""
 BEGIN;

@@ -17,7 +17,7 @@ from indexers.files.text import decode, normalise
 from indexers.files.walk import Walk, WalkEntry
 from indexers.index.database import IndexFiles, is_damage, open_for_writing
 from indexers.index.writer import IndexWriter, Known
-from indexers.languages import language_of
+from indexers.languages import is_source_file
 
 _REPORT_SECONDS = 0.5
 _COMMIT_SECONDS = 3.0
@@ -178,7 +178,7 @@ def _looks_unchanged(entry: WalkEntry, before: Known) -> bool:
 
 def _read_bytes(root: Path, entry: WalkEntry) -> tuple[bytes, str | None]:
     reason = entry.skipped or reason_by_name(entry.path, entry.is_wanted)
-    if reason and not (reason == "generated" and language_of(entry.path)):
+    if reason and not (reason == "generated" and is_source_file(entry.path)):
         return b"", reason
     limit = MAX_NOTEBOOK_BYTES if is_notebook(entry.path) else MAX_FILE_BYTES
     if entry.size > limit:

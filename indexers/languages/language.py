@@ -1,25 +1,13 @@
-"""What Midline knows about one programming language.
-
-A language's query marks nodes with these captures:
-
-    @class @function @variable   a definition, with its @name and perhaps its @body
-    @field                       an assignment inside a method that defines a member
-    @local                       a parameter or loop variable
-    @extension                   a block that adds members to the type @name
-    @scope                       an anonymous function
-    @type @value @base @owner    a definition's type, initial value, bases or receiver
-    @import @package             a whole statement
-"""
+"""What Midline knows about one language. `queries/README.md` describes its queries."""
 
 from __future__ import annotations
 
-import importlib
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from indexers.languages import grammars
+from indexers.languages.dialect import UNKNOWN, Dialect
 
 if TYPE_CHECKING:
     import tree_sitter
@@ -27,7 +15,6 @@ if TYPE_CHECKING:
 EVERYTHING = "*"
 # The module of `export { a as b }`, which gives one of the file's own names another.
 OWN_FILE = "#"
-_MAX_SECONDS_PER_FILE = 1.5
 
 
 class Import(NamedTuple):
@@ -40,15 +27,36 @@ class Import(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
+class Embedding:
+    """How a file holds code in other languages."""
+
+    # In `queries/injections`.
+    query: str
+    # A pattern for what ends a block of such code.
+    closer: str
+    # Text that ends any block, so that the lines above a cursor parse alone.
+    ending: str = ""
+    # The language of the code that the next two patterns find.
+    script: str = ""
+    # A pattern whose group is a block that the grammar does not know.
+    front_matter: str = ""
+    # A pattern whose one matched group is an expression in the markup.
+    expressions: str = ""
+    # A pattern whose one matched group lists variables that the markup declares.
+    variables: str = ""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Language:
     name: str
-    extensions: tuple[str, ...]
+    extensions: tuple[str, ...] = ()
     # The grammar's module and the function in it.
-    grammar: str
-    queries: tuple[str, ...]
-    read_import: Callable[[str], Iterable[Import]]
+    grammar: str = ""
+    # In `queries/definitions`.
+    queries: tuple[str, ...] = ()
+    read_import: Callable[[str], Iterable[Import]] = lambda _: ()
     # Languages of one family can use each other's definitions.
-    family: str
+    family: str = ""
     language_ids: tuple[str, ...] = ()
     line_comment: str = "//"
     blocks: Literal["braces", "indentation", "end"] = "braces"
@@ -64,58 +72,33 @@ class Language:
     open_types: bool = False
     # Whether members are in scope without `self` or `this`.
     implicit_self: bool = False
+    # Whether a file may use the top-level names of any other with no import of its own.
+    global_names: bool = False
+    dialect: Dialect = UNKNOWN
+    # In `queries/scopes`. Without them, no rename is offered.
+    scopes: tuple[str, ...] = ()
+    embedding: Embedding | None = None
+
+    @property
+    def has_grammar(self) -> bool:
+        return grammars.is_installed(self.grammar)
+
+    @property
+    def is_programming(self) -> bool:
+        """Whether its files define names, as opposed to holding data, markup or prose."""
+        return bool(self.queries or (self.embedding and self.embedding.script))
 
     def parse(self, source: bytes, edited: tree_sitter.Tree | None = None) -> tree_sitter.Tree:
-        import tree_sitter
-
-        parser = tree_sitter.Parser(_load_grammar(self.grammar))
-        return parser.parse(source, edited) if edited else parser.parse(source)
+        """Only if it `has_grammar`."""
+        return grammars.parse(self.grammar, source, edited)
 
     def parse_in_time(self, source: bytes) -> tree_sitter.Tree | None:
-        """Some malformed input takes quadratic time, so the work is cut short.
+        """None if it has no grammar, or the source is so malformed that it takes too long."""
+        return grammars.parse_in_time(self.grammar, source) if self.has_grammar else None
 
-        The callback that does so also lets other threads have the GIL.
-        """
-        return self._parse_until(source, _lateness())
-
-    def matches(self, source: bytes) -> tuple[list[dict[str, list[tree_sitter.Node]]], bool]:
-        """The captures of each match of the query, and whether the source has syntax errors."""
-        import tree_sitter
-
-        cursor = tree_sitter.QueryCursor(_load_query(self.grammar, self.queries), match_limit=4096)
-        is_late = _lateness()
-        if (tree := self._parse_until(source, is_late)) is None:
+    def matches(self, source: bytes) -> tuple[list[grammars.Captures], bool]:
+        """The matches of the definitions query, and whether the source has syntax errors."""
+        if not self.queries or (tree := self.parse_in_time(source)) is None:
             return [], False
-        found = cursor.matches(tree.root_node, progress_callback=is_late)
-        return [captures for _, captures in found], tree.root_node.has_error
-
-    def _parse_until(self, source: bytes, is_late: Callable[..., bool]) -> tree_sitter.Tree | None:
-        import tree_sitter
-
-        parser = tree_sitter.Parser(_load_grammar(self.grammar))
-        try:
-            return parser.parse(lambda at, _: source[at : at + 4096], progress_callback=is_late)
-        except ValueError:
-            return None
-
-
-def _lateness() -> Callable[..., bool]:
-    deadline = time.thread_time() + _MAX_SECONDS_PER_FILE
-    return lambda *_: time.thread_time() > deadline
-
-
-@cache
-def _load_grammar(grammar: str) -> tree_sitter.Language:
-    import tree_sitter
-
-    module, _, function = grammar.partition(":")
-    return tree_sitter.Language(getattr(importlib.import_module(module), function)())
-
-
-@cache
-def _load_query(grammar: str, queries: tuple[str, ...]) -> tree_sitter.Query:
-    import tree_sitter
-
-    folder = files("indexers.languages")
-    source = "\n".join((folder / f"{name}.scm").read_text(encoding="utf-8") for name in queries)
-    return tree_sitter.Query(_load_grammar(grammar), source)
+        found = grammars.matches(self.grammar, "definitions", self.queries, tree)
+        return found, tree.root_node.has_error

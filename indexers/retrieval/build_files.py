@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from indexers.languages.go import without_version
+from indexers.languages.compiled.go import without_version
 from indexers.retrieval.view import View
 
 _MAX_CONFIGS = 8

@@ -10,14 +10,10 @@ from indexers.files.skips import MAX_FILE_BYTES
 from indexers.languages import Language
 from indexers.names import IDENTIFIER, Chain, chains_in, pairs_in, receiver_before
 from indexers.outline import Definition, Outline, Span, outline_of
+from indexers.syntax.lexer import closers_after
+from indexers.syntax.regions import code_at, code_of
 
-_BRACKET_OR_LITERAL = r"""[(\[{}\])]|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'(?!\w)"""
-_TOKENS = {
-    "//": re.compile(rf"//.*|/\*[\s\S]*?\*/|`[^`]*`|{_BRACKET_OR_LITERAL}"),
-    "#": re.compile(rf"#.*|\"\"\"[\s\S]*?\"\"\"|'''[\s\S]*?'''|{_BRACKET_OR_LITERAL}"),
-}
 _OPEN_TAG = re.compile(r"(?<![\w.])<([A-Z]\w*+)\s(?:=>|[^<>])*+\Z")
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
 # Parsing holds the GIL, so a huge document is read only at its top and around the cursor.
 _MAX_PARSED_LINES = 3000
 _HEAD_LINES = 300
@@ -30,20 +26,21 @@ class Cursor:
     def __init__(self, query: Query, path: str, language: Language | None) -> None:
         offset = min(max(query.cursor, 0), len(query.text))
         self.path = path
-        self.language = language
         self.line = query.text.count("\n", 0, offset)
         self.lines = _readable_lines(query.text, self.line)
+        language, parsed = _code_around(language, self.lines, self.line)
+        self.language = language
         self.typed = storable(query.text[query.text.rfind("\n", 0, offset) + 1 : offset][-400:])
         self.receiver = receiver_before(self.typed)
         partial = re.search(r"(?<!\w)[^\W\d]\w*$", self.typed)
         self.partial = partial[0] if partial else ""
         self.first_visible = query.text.count("\n", 0, max(query.window_start, 0))
         self.last_visible = query.text.count("\n", 0, query.window_end)
-        self.outline = _outline(path, "\n".join(self.lines), language)
+        self.outline = _outline(path, "\n".join(parsed), language)
         self._above = self.outline
         if self.outline.has_errors and language is not None:
             # Errors can swallow the enclosing blocks, which the text above alone still shows.
-            above = _closed("\n".join(self.lines[: self.line]), self._indent(), language)
+            above = _closed("\n".join(parsed[: self.line]), self._indent(), language)
             self._above = _outline(path, above, language)
             self.outline = _merged(self._above, self.outline, self.line)
         self.enclosing = [span.definition for span in self._above.blocks if self._is_inside(span)]
@@ -156,15 +153,25 @@ def _readable_lines(text: str, line: int) -> list[str]:
     return redact(storable("\n".join(kept))).split("\n")
 
 
+def _code_around(
+    language: Language | None, lines: list[str], line: int
+) -> tuple[Language | None, list[str]]:
+    """The programming language on a line, if any, and the lines with all others blanked."""
+    if language and language.embedding:
+        text = "\n".join(lines)
+        # The line's end, or else its middle, where the line closes what it opens: `<%= total %>`.
+        start = len("\n".join(lines[:line])) + bool(line)
+        found = [code_at(language, text, start + len(lines[line]) // share) for share in (1, 2)]
+        found.append(code_of(language, text, language.family) or found[0])
+        code = next((each for each in found if each.language.queries), None)
+        return (code.language, code.text.split("\n")) if code else (None, lines)
+    return language if language and language.queries else None, lines
+
+
 def _closed(text: str, indent: int, language: Language) -> str:
     """The lines above the cursor, and on the cursor's line whatever closes their open blocks."""
-    closers: list[str] = []
-    for token in _TOKENS[language.line_comment].findall(text):
-        if token in _CLOSERS:
-            closers.append(_CLOSERS[token])
-        elif closers and token == closers[-1]:
-            closers.pop()
-    ending = "".join(reversed(closers))
+    closers = closers_after(language.dialect, text)
+    ending = "".join(closers)
     if language.blocks == "indentation":
         ending = ending or f"{' ' * indent}pass"
     elif language.blocks == "end":

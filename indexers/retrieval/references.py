@@ -64,7 +64,7 @@ def _until_closed(lines: list[str]) -> list[str]:
 
 
 def _sourced_scripts(view: View, cursor: Cursor) -> Iterator[Passage]:
-    if cursor.language is not None:
+    if cursor.language and cursor.language.family != "shell":
         return
     for name in _SOURCED.findall("\n".join(cursor.lines))[:_MAX_SCRIPTS]:
         for folder in (posixpath.dirname(cursor.path), ""):

@@ -149,7 +149,7 @@ class Resolver:
         return list(sorted(classes, key=lambda each: -shared_depth(each.path, path))[:1])
 
     def _sees_everything(self, name: str) -> bool:
-        return self._language.family == "c" or (
+        return self._language.global_names or (
             self._language.family == "ruby" and name[0].isupper()
         )
 

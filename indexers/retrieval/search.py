@@ -12,14 +12,17 @@ from indexers.files.locations import path_of, shared_depth
 from indexers.files.notebooks import is_notebook
 from indexers.index.reader import Reader
 from indexers.index.terms import CHUNK_BITS
-from indexers.languages import language_of
+from indexers.languages import Language, language_of
 from indexers.languages.language import Import
 from indexers.matching import Match
 from indexers.outline import Definition, outline_of
+from indexers.retrieval.modules import Modules
 from indexers.retrieval.quoted_files import text_on_disk
 from indexers.retrieval.sources import Sources
+from indexers.retrieval.view import View
 
 _MAX_CHUNKS = 200
+_MAX_CHUNKS_NAMING = 20_000
 _MAX_IMPORTERS = 12
 _MAX_DEFINITIONS = 8
 _MAX_WORDS = 6
@@ -53,6 +56,25 @@ class Search:
         closed = [path for path in paths if path not in self._open][:limit]
         stored = [Found(self._location_of(path), path, self._stored(path)) for path in closed]
         return opened + [each for each in stored if each.location], n_chunks
+
+    def files_naming(self, name: str) -> Iterator[Found]:
+        """All that have this identifier: the open ones, and then the nearest first."""
+        chunks = self._reader.chunks_with_all([name], _MAX_CHUNKS_NAMING)
+        stored = {self._reader.path_of(each) for each in {chunk >> CHUNK_BITS for chunk in chunks}}
+        closed = sorted(
+            stored - self._open.keys(), key=lambda path: (-shared_depth(path, self.own_path), path)
+        )
+        yield from (found for found in self._open.values() if name in found.text)
+        for path in filter(self._is_visible, closed):
+            if location := self._location_of(path):
+                yield Found(location, path, self._stored(path))
+
+    def modules(self, language: Language) -> Modules:
+        """Finds the repository's files that an import in this language names."""
+        own = outline_of(self.own_path, self._query.text, language_of(self.own_path))
+        buffers = {path: found.text for path, found in self._open.items()}
+        view = View(self._reader, language, self.own_path, own, buffers)
+        return Modules(view, language, self._match.root.name if self._match.root else "")
 
     def present_text(self, path: str) -> str:
         return self._open[path].text if path in self._open else text_on_disk(self._match, path)

@@ -8,6 +8,7 @@ import pytest
 from indexers import language_of
 from indexers.languages import LANGUAGES
 from tests.indexers.project import definitions_of, parse, text_of
+from tests.indexers.test_more_languages import DEFINITIONS
 
 CASES = {
     "python": (
@@ -355,7 +356,7 @@ CASES = {
 
 
 def test_every_language_has_a_case():
-    assert set(CASES) == {language.name for language in LANGUAGES}
+    assert {*CASES, *DEFINITIONS} == {each.name for each in LANGUAGES if each.is_programming}
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -403,7 +404,9 @@ def test_a_file_cut_anywhere_still_gets_context(project, name):
         ("script", "ruby", "ruby"),
         ("a.go", "plaintext", "go"),
         (None, "javascriptreact", "javascript"),
-        ("notes.md", None, None),
+        ("notes.md", None, "markdown"),
+        ("App.vue", "html", "vue"),
+        ("init.el", None, None),
         (None, None, None),
     ],
 )

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from indexers import language_of
-from indexers.reparse import Reparser
+from indexers.syntax.reparse import Reparser
 
 SOURCES = {
     "a.py": 'def f(a):\n    if a:\n        return f"é{a}"\n    for b in a:\n        g(b, [1, 2])\n',

@@ -364,7 +364,7 @@ def test_decomposed_accents_stay_inside_a_name(project):
 
 
 def test_a_file_that_takes_too_long_to_parse_still_gives_similar_code(project, monkeypatch):
-    monkeypatch.setattr("indexers.languages.language._MAX_SECONDS_PER_FILE", -1)
+    monkeypatch.setattr("indexers.languages.grammars._MAX_SECONDS", -1)
     status = project.index({"slow.py": "def connect_pool(): pass\n" * 500})
     assert (status.n_indexed, status.n_definitions) == (1, 0)
     assert "def connect_pool" in text_of(project.ask("main.py", "connect_pool\n$0"))

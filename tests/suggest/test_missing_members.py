@@ -4,6 +4,7 @@ import pytest
 
 from completion.suggest.showing.missing_members import missing_member
 from indexers.context import Members
+from indexers.languages.scripting.python import PYTHON
 from tests.support.running import serving
 from tests.support.servers import fake_upstream
 
@@ -27,7 +28,7 @@ from tests.support.servers import fake_upstream
 def test_a_member_is_missing_only_when_that_is_certain(prefix, text, missing):
     names = frozenset({"take"})
     members = {"pool": Members(names, (names,)), "open": Members(names)}
-    assert missing_member(prefix, text, members) == missing
+    assert missing_member(prefix, text, members, PYTHON.dialect) == missing
 
 
 @pytest.mark.parametrize(("base", "is_shown"), [("", False), ("(Unknown)", True)])

@@ -4,10 +4,11 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from completion.suggest.cleanup.dialects import Dialect
-from completion.suggest.cleanup.lexer import Closer, Lexer, Opener
-from completion.suggest.cleanup.lines import indent_of, is_label
+from completion.suggest.cleanup.lines import is_label
 from completion.suggest.cleanup.surroundings import Surroundings
+from indexers.languages.dialect import Dialect
+from indexers.syntax.indentation import indent_of
+from indexers.syntax.lexer import Closer, Lexer, Opener
 
 _OPENER_OF = {")": "(", "]": "[", "}": "{", ">": "<"}
 _NOT_ANGLE_BRACKETS = re.compile(r"[-=]>|\s[<>]+=?\s")

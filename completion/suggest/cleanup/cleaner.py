@@ -57,6 +57,7 @@ class Cleaner:
         streaming = streaming or in_words
         self._rules: list[str] = []
         self._around = around = Surroundings(site)
+        self.dialect = around.dialect
         self._balance = Balance(around)
         self._fences = FenceFilter(around, self._rules, streaming)
         self._filters: tuple[_Filter, ...] = (

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from completion.suggest.cleanup.lines import indent_of
 from completion.suggest.cleanup.surroundings import Surroundings
+from indexers.syntax.indentation import indent_of
 
 # A list item's dash counts as indentation, and begins a block.
 _ITEM = re.compile(r"\s*(?:- +)+")

@@ -2,8 +2,8 @@
 
 import re
 
-from completion.suggest.cleanup.lines import indent_of
 from completion.suggest.cleanup.surroundings import Surroundings
+from indexers.syntax.indentation import indent_of
 
 _WORD_START = re.compile(r"(?<!\w)[^\W\d]")
 _WORD = re.compile(r"[^\W\d]\w+")

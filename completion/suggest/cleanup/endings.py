@@ -6,9 +6,10 @@ from completion.suggest.cleanup import copies, loops
 from completion.suggest.cleanup.balance import Balance
 from completion.suggest.cleanup.closers import CloserRepair, reconcile
 from completion.suggest.cleanup.duplicates import duplicate_row
-from completion.suggest.cleanup.lines import indent_of, is_word
+from completion.suggest.cleanup.lines import is_word
 from completion.suggest.cleanup.surroundings import Surroundings
 from completion.suggest.cleanup.syntax import Excerpt
+from indexers.syntax.indentation import indent_of
 
 _MOST_PARSES = 4
 # In Chinese and Japanese, a word may end at any character.

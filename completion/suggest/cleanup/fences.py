@@ -29,7 +29,7 @@ class FenceFilter:
         self.ended = False
 
     def push(self, character: str) -> str:
-        if self._around.in_text:
+        if self._around.in_text or self._around.setting.is_fenced:
             return character
         passed = self._filter(character)
         self._passed += passed
@@ -84,7 +84,7 @@ class FenceFilter:
         """Sentences belong between tags, and in files that may be anything."""
         around = self._around
         before = around.typed.strip() or around.previous_code
-        is_code = around.dialect.known and not around.in_markup
+        is_code = not (around.dialect.has_sentences or around.in_markup)
         return is_code and not before.endswith(">") and not _SENTENCE.search(before)
 
     def _meet_fence_after_code(self) -> str:

@@ -5,15 +5,10 @@ from collections import Counter
 from functools import cached_property
 from itertools import pairwise
 
-from completion.suggest.cleanup.lexer import Lexer
-from completion.suggest.cleanup.lines import (
-    TAB_WIDTH,
-    ends_with_operator,
-    indent_of,
-    is_closing,
-    margin,
-)
+from completion.suggest.cleanup.lines import ends_with_operator, is_closing
 from completion.suggest.cleanup.surroundings import Surroundings
+from indexers.syntax.indentation import TAB_WIDTH, indent_of, margin
+from indexers.syntax.lexer import Lexer
 
 _USUAL_STEP = 4
 _RULE = re.compile(r"[^\s#=:][^=:]*::?(?![=:])")

@@ -2,10 +2,6 @@
 
 import re
 
-# The width only matters where tabs and spaces are mixed, and such files assume eight.
-TAB_WIDTH = 8
-CLOSER_OF = {"(": ")", "[": "]", "{": "}"}
-
 _CLOSING = re.compile(r"\s*(?:[)\]}]|(?:end|fi|done|esac)\s*(?:$|[;).#]|if\b|unless\b)|</|/?>)")
 _CLAUSE = re.compile(
     r"\s*(?:else|elif|elsif|elseif|except|finally|catch|rescue|ensure|case|when|default(?=\s*:))"
@@ -19,16 +15,6 @@ _KEYWORD_HEADER = re.compile(
     r"\s*(?:def|class|module|if|unless|while|until|for|case|begin|else|elsif|when|rescue|ensure)\b"
     r"(?!.*\bend$)|.*\b(?:do|then)(?: \|.*\|)?$"
 )
-
-
-def margin(line: str) -> str:
-    """The line's leading whitespace."""
-    return line[: len(line) - len(line.lstrip(" \t"))]
-
-
-def indent_of(line: str) -> int:
-    leading = margin(line)
-    return len(leading.expandtabs(TAB_WIDTH)) if "\t" in leading else len(leading)
 
 
 def is_closing(line: str) -> bool:

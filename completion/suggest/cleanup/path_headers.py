@@ -2,8 +2,8 @@
 
 import re
 
-import indexers
 from completion.suggest.cleanup.surroundings import Surroundings
+from indexers.languages import is_source_file
 
 _LEADERS = ("#", "//", "--", "+++++")
 _SO_FAR = re.compile(r"(?:#|//?|--?|\+{1,5})?(?: (?:(?:Path|File): )?)?[\w./@()\[\]-]*:?")
@@ -56,5 +56,5 @@ class PathHeaderFilter:
         if not (found := _HEADER.fullmatch(self._held.strip())):
             return False
         leader, path = found.groups()
-        is_file = path == "untitled" or indexers.language_of(path) or _OTHER_FILE.fullmatch(path)
+        is_file = path == "untitled" or is_source_file(path) or _OTHER_FILE.fullmatch(path)
         return bool(is_file and (leader or "/" in path))

@@ -3,15 +3,10 @@
 import re
 
 from completion.suggest.cleanup.balance import Balance
-from completion.suggest.cleanup.lexer import Lexer, Opener
-from completion.suggest.cleanup.lines import (
-    indent_of,
-    is_annotation,
-    is_clause,
-    is_closing,
-    is_label,
-)
+from completion.suggest.cleanup.lines import is_annotation, is_clause, is_closing, is_label
 from completion.suggest.cleanup.surroundings import Surroundings
+from indexers.syntax.indentation import indent_of
+from indexers.syntax.lexer import Lexer, Opener
 
 _DEFINITION = re.compile(r"\s*(?:@|(?:async )?def |class )")
 _NEXT_DEFINITION = re.compile(r"(?:export|pub|async|function|func|fun|fn|class|impl)\b")

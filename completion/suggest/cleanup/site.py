@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from indexers.reparse import Reparser
+from indexers.syntax.reparse import Reparser
 
 
 @dataclass(frozen=True, slots=True)

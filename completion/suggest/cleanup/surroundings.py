@@ -4,10 +4,12 @@ import re
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from completion.suggest.cleanup.dialects import Dialect, dialect_of
-from completion.suggest.cleanup.lexer import Lexer, Opener
-from completion.suggest.cleanup.lines import ends_with_operator, indent_of, is_header, is_label
+from completion.suggest.cleanup.lines import ends_with_operator, is_header, is_label
+from completion.suggest.cleanup.setting import setting_of
 from completion.suggest.cleanup.site import Site
+from indexers.languages.dialect import Dialect
+from indexers.syntax.indentation import indent_of
+from indexers.syntax.lexer import Lexer, Opener
 
 _CHARACTERS = 2000
 _LINES = 40
@@ -45,9 +47,11 @@ def _read_above(dialect: Dialect, lines: tuple[str, ...], opened: tuple[Opener, 
 class Surroundings:
     def __init__(self, site: Site) -> None:
         self.site = site
-        self.dialect = dialect_of(site)
-        above = site.prefix[-_CHARACTERS:].split("\n")
-        if len(site.prefix) > _CHARACTERS and len(above) > 1:
+        self.setting = setting = setting_of(site)
+        self.dialect = setting.dialect
+        start = max(setting.start, len(site.prefix) - _CHARACTERS)
+        above = site.prefix[start:].split("\n")
+        if start > setting.start and len(above) > 1:
             del above[0]
         below = site.suffix[:_CHARACTERS].split("\n")
         self.typed = above.pop()
@@ -56,6 +60,9 @@ class Surroundings:
         """The cursor's line, from the cursor."""
         self.above = above[-_LINES:]
         self.below = below[:_LINES]
+        if closer := setting.closer:
+            ends = (row + 1 for row, line in enumerate(self.below) if closer.search(line))
+            self.below = self.below[: next(ends, None)]
 
         read = _read_above(self.dialect, tuple(self.above), tuple(self._literal_open_at_top()))
         self.line_start = read.lexer
@@ -99,7 +106,7 @@ class Surroundings:
     def announces_code(self) -> bool:
         """Whether the last line before the cursor opens a block, or is a comment."""
         last = next((line for line in reversed([*self.above, self.typed]) if line.strip()), "")
-        is_comment = re.match(self.dialect.line_comment, last.lstrip()) is not None
+        is_comment = re.match(self.dialect.line_comment or "(?!)", last.lstrip()) is not None
         return is_comment or last.rstrip().endswith(("*/", '"""')) or self.is_header(last.rstrip())
 
     def unpaired_tags(self, text: str) -> int:
@@ -179,7 +186,7 @@ def _closes_unseen(dialect: Dialect, text: str, at: int, closer: str, cursor: in
         return False
     if closer == "*/":
         return "/*" not in before and not re.search(r"""["'`/]""", line + text[after : after + 1])
-    if re.search(dialect.line_comment, line) or line.lstrip().startswith(("*", "/*")):
+    if re.search(dialect.line_comment or "(?!)", line) or line.lstrip().startswith(("*", "/*")):
         return False
     if all(not row.strip() or row.startswith("#") for row in before.split("\n")):
         return False

@@ -6,14 +6,25 @@ from tree_sitter import Node
 
 import indexers
 from completion.suggest.cleanup.balance import Balance
-from completion.suggest.cleanup.dialects import MAGIC_LINE, Dialect
-from completion.suggest.cleanup.lexer import Lexer, Opener
-from completion.suggest.cleanup.lines import indent_of, is_clause, is_closing, is_label
+from completion.suggest.cleanup.lines import is_clause, is_closing, is_label
+from completion.suggest.cleanup.setting import MAGIC_LINE
 from completion.suggest.cleanup.site import Site
 from completion.suggest.cleanup.surroundings import Surroundings
+from indexers.languages.dialect import Dialect
+from indexers.syntax.indentation import indent_of
+from indexers.syntax.lexer import Lexer, Opener
 
 _CLASS_FRAME = ("class A {\n", "\n}")
-_LANGUAGES_WITH_METHODS = {"javascript", "typescript", "tsx", "csharp", "java", "php", "cpp"}
+_LANGUAGES_WITH_METHODS = {
+    "javascript",
+    "typescript",
+    "tsx",
+    "csharp",
+    "java",
+    "php",
+    "cpp",
+    "dart",
+}
 
 
 def adds_syntax_error(site: Site, text: str, replaces: int = 0) -> bool | None:
@@ -22,7 +33,7 @@ def adds_syntax_error(site: Site, text: str, replaces: int = 0) -> bool | None:
     This parses all of the site twice, so it is for measuring and not for the keystroke path.
     """
     language = indexers.language_of(site.location, site.language)
-    if language is None:
+    if language is None or not language.has_grammar:
         return None
 
     def errors(source: str) -> int:
@@ -38,17 +49,20 @@ class Excerpt:
     def __init__(self, around: Surroundings, balance: Balance) -> None:
         self._around = around
         self._balance = balance
-        self._language = indexers.language_of(around.site.location, around.site.language)
+        self._language = around.setting.language
 
     def parses(self, text: str, replaces: int = 0) -> bool:
         """True proves the suggestion sound. False proves nothing until another edit gets True."""
-        if self._language is None:
+        # Any text is sound as prose or markup, so their grammars prove nothing.
+        if not self._language.has_grammar or self._language.embedding:
             return False
         around = self._around
         above, below = self._extent
         edited = "\n".join([text + around.rest[replaces:], *below])
         source = "\n".join([*above, around.typed + edited])
-        if len(below) == len(around.below) and around.following:
+        if around.setting.closer and (end := around.setting.closer.search(source)):
+            source = source[: end.start()]
+        elif len(below) == len(around.below) and around.following:
             source += self._closers_out_of_view(text + around.rest[replaces:])
         if around.dialect.has_magics:
             source = MAGIC_LINE.sub(r"\1pass", source)

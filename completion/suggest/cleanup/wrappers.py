@@ -53,7 +53,7 @@ class LeadInFilter:
     def __init__(self, around: Surroundings, rules: list[str], streaming: bool) -> None:
         self._rules = rules
         self._streaming = streaming
-        self._is_at_start = not around.in_text
+        self._is_at_start = not (around.in_text or around.setting.is_fenced)
         self._held = ""
         self.ended = False
 

@@ -10,8 +10,8 @@ from completion.prompt.formats import Fill, Format, as_upstream_parts
 from completion.suggest.cleanup import Site
 from completion.suggest.prompts.prompt import Prompt
 from completion.suggest.request import SuggestRequest, Trigger
-from indexers import language_of
-from indexers.reparse import Reparser
+from indexers.languages import any_language_of
+from indexers.syntax.reparse import Reparser
 
 _HINT_CHARS = 1500
 
@@ -94,7 +94,7 @@ class PromptBuilder:
         else:
             closers = request.suffix.removesuffix(without_closers(request.suffix))
             prefix, suffix, middle = window.head + prompt.typed, closers + window.tail, ""
-        language = language_of(request.location, request.language)
+        language = any_language_of(request.location, request.language)
         return Fill(
             prefix=prefix,
             suffix=suffix,
@@ -102,5 +102,5 @@ class PromptBuilder:
             path=context.path,
             repo_name=context.repo_name,
             snippets=context.snippets,
-            line_comment=language.line_comment if language else "#",
+            line_comment=language.line_comment,
         )

@@ -72,7 +72,9 @@ class Reading:
     def feed(self, piece: Piece) -> None:
         self.n_pieces += 1
         self._usage = piece.usage
-        if missing_member(self._site.prefix, self._raw + piece.text, self._members):
+        if missing_member(
+            self._site.prefix, self._raw + piece.text, self._members, self._cleaner.dialect
+        ):
             self._end("missing")
             return
         self._add_words(upcoming=piece.text)

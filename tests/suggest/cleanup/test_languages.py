@@ -98,4 +98,4 @@ def test_nonsense_is_a_syntax_error_and_is_dropped(language, sample):
 
 
 def test_there_is_no_verdict_without_a_grammar():
-    assert adds_syntax_error(site_of("a: $0", "yaml"), "[") is None
+    assert adds_syntax_error(site_of("a: $0", "haskell"), "[") is None

@@ -1,6 +1,13 @@
 import re
 from collections.abc import Iterator
 
+from indexers.languages.dialect import (
+    BLOCK_COMMENT,
+    CHARACTER,
+    DOUBLE,
+    Dialect,
+    Literal,
+)
 from indexers.languages.language import EVERYTHING, Import, Language
 
 
@@ -29,4 +36,9 @@ GO = Language(
     modules="folder",
     prefixed_imports=True,
     open_types=True,
+    dialect=Dialect(
+        "//",
+        (BLOCK_COMMENT, Literal("`", "`", multiline=True, escape=""), DOUBLE, CHARACTER),
+        declaration=r"const (?!_ )(\w+) ",
+    ),
 )

@@ -1,6 +1,13 @@
 import re
 from collections.abc import Iterator
 
+from indexers.languages.dialect import (
+    REGEX,
+    SINGLE,
+    Dialect,
+    Literal,
+    heredoc,
+)
 from indexers.languages.language import EVERYTHING, Import, Language
 
 
@@ -22,4 +29,10 @@ RUBY = Language(
     stub="; end",
     open_types=True,
     implicit_self=True,
+    dialect=Dialect(
+        r"#(?!\{)",
+        (heredoc("<<[-~]?"), Literal('"', '"', interpolation="#{"), SINGLE),
+        atoms=REGEX + r"""|(?<=\$)["']|%[rq]\{[^{}]*\}""",
+        keyword_blocks=True,
+    ),
 )

@@ -1,6 +1,13 @@
 import re
 from collections.abc import Iterator
 
+from indexers.languages.dialect import (
+    BLOCK_COMMENT,
+    DOUBLE,
+    SINGLE,
+    Dialect,
+    heredoc,
+)
 from indexers.languages.language import Import, Language
 
 
@@ -20,4 +27,5 @@ PHP = Language(
     read_import=_read_import,
     family="php",
     modules="package",
+    dialect=Dialect(r"//|#(?!\[)", (BLOCK_COMMENT, heredoc("<<< ?"), DOUBLE, SINGLE)),
 )

@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from indexers.languages.c import C
+from indexers.languages.compiled.c import C
 
 CPP = replace(
     C,

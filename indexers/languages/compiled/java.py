@@ -1,6 +1,13 @@
 import re
 from collections.abc import Iterator
 
+from indexers.languages.dialect import (
+    BLOCK_COMMENT,
+    CHARACTER,
+    DOUBLE,
+    TEXT_BLOCK,
+    Dialect,
+)
 from indexers.languages.language import Import, Language
 
 
@@ -18,4 +25,5 @@ JAVA = Language(
     family="jvm",
     modules="package",
     implicit_self=True,
+    dialect=Dialect("//", (BLOCK_COMMENT, TEXT_BLOCK, DOUBLE, CHARACTER), has_backticks=False),
 )

@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from indexers.languages.javascript import JAVASCRIPT
+from indexers.languages.web.javascript import JAVASCRIPT
 
 TYPESCRIPT = replace(
     JAVASCRIPT,
@@ -9,6 +9,7 @@ TYPESCRIPT = replace(
     grammar="tree_sitter_typescript:language_typescript",
     queries=("ecmascript", "typescript"),
     language_ids=("ts",),
+    dialect=replace(JAVASCRIPT.dialect, has_tags=False),
 )
 TSX = replace(
     TYPESCRIPT,
@@ -16,4 +17,5 @@ TSX = replace(
     extensions=(".tsx",),
     grammar="tree_sitter_typescript:language_tsx",
     language_ids=("typescriptreact",),
+    dialect=JAVASCRIPT.dialect,
 )

@@ -1,6 +1,13 @@
 import re
 from collections.abc import Iterator
 
+from indexers.languages.dialect import (
+    DOUBLE,
+    SINGLE_TEXT_BLOCK,
+    TEXT_BLOCK,
+    Dialect,
+    Literal,
+)
 from indexers.languages.language import Import, Language
 
 _FROM = re.compile(r"from\s*(\.*)\s*([\w.]*)\s+import\b(.*)", re.DOTALL)
@@ -26,8 +33,15 @@ PYTHON = Language(
     queries=("python",),
     read_import=_read_import,
     family="python",
+    language_ids=("py",),
     line_comment="#",
     blocks="indentation",
     stub=" ...",
     folder_files=("__init__",),
+    dialect=Dialect(
+        "#",
+        (TEXT_BLOCK, SINGLE_TEXT_BLOCK, DOUBLE, Literal("'", "'")),
+        offside=True,
+        has_backticks=False,
+    ),
 )

@@ -1,7 +1,7 @@
-"""Tracks open brackets, strings and comments line by line.
+"""Tracks open brackets, strings and comments line by line, in text that is still being written.
 
-Half-typed code rarely parses, and a parse for every token would cost too much. This is the cheap
-view of the syntax that decoding is steered by; the grammar has the last word in `syntax`.
+A grammar and Pygments both know a literal by its end, so they misread one that is still open, and
+asking either for every token would cost too much. Finished text is for `literals` to judge.
 """
 
 import re
@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from completion.suggest.cleanup.dialects import Dialect, Literal
-from completion.suggest.cleanup.lines import CLOSER_OF, indent_of, margin
+from indexers.languages.dialect import Dialect, Literal
+from indexers.syntax.indentation import indent_of, margin
 
+_CLOSER_OF = {"(": ")", "[": "]", "{": "}"}
 _CONTINUATIONS = ("extends ", "implements ", "throws ", "where ", "&& ", "|| ", ": ")
 
 
@@ -54,6 +55,8 @@ class Lexer:
     """The indentation of the statement that the last line belongs to."""
     commented: bool = False
     """Whether the last line ended in a line comment."""
+    hidden: list[tuple[int, int]] = field(default_factory=list)
+    """The spans of the last line that are not code."""
 
     def fork(self) -> "Lexer":
         """A lexer that goes on from here, with no faults on record."""
@@ -75,6 +78,7 @@ class Lexer:
         """Reads the start of a line, leaving its strings open."""
         indent = indent_of(line)
         self.commented = False
+        self.hidden = hidden = []
         continues = indent > self.indent and line.lstrip().startswith(_CONTINUATIONS)
         self.indent = self.indent if continues else indent
         stack = self.stack
@@ -83,23 +87,27 @@ class Lexer:
         end = len(line)
         while position < end:
             if stack and (literal := stack[-1].literal):
-                position = self._read_literal(literal, line, position)
+                start, position = position, self._read_literal(literal, line, position)
+                hidden.append((start, position))
             elif (token := search(line, position)) is None:
                 break
             elif (kind := token.lastgroup) == "comment":
                 self.commented = True
+                hidden.append((token.start(), end))
                 end = token.start()
                 break
             else:
                 position = token.end()
                 if kind == "open":
                     flat = token[0] == "{" and line.startswith(("namespace", 'extern "'))
-                    closer = CLOSER_OF[token[0]]
+                    closer = _CLOSER_OF[token[0]]
                     stack.append(Opener(closer, self.row, position - 1, self.indent, None, flat))
                 elif kind == "close":
                     self._close(line, position - 1)
-                elif kind != "atom":
-                    position = self._open_literal(token, line)
+                else:
+                    hidden.append(token.span())
+                    if kind != "atom":
+                        self._open_literal(token, line)
         self.code = line[:end].rstrip()
 
     def _close(self, line: str, column: int) -> None:
@@ -112,11 +120,11 @@ class Lexer:
             opener = stack.pop()
             if opener.row < self.row:
                 self.indent = min(self.indent, opener.indent)
-        else:
+        elif not (closer == ")" and self.dialect.has_case_patterns and "(" not in line[:column]):
             leads = column == len(margin(line))
             self.strays.append(Closer(self.row, column, indent_of(line), leads, bool(stack)))
 
-    def _open_literal(self, token: re.Match[str], line: str) -> int:
+    def _open_literal(self, token: re.Match[str], line: str) -> None:
         index = int((token.lastgroup or "").removeprefix("literal"))
         literal = self.dialect.literals[index]
         closer = literal.closer % token[f"tag{index}"] if "%s" in literal.closer else literal.closer
@@ -126,29 +134,55 @@ class Lexer:
                 if self.stack and self.stack[-1].closer == line[column]:
                     self.stack.pop()
         self.stack.append(Opener(closer, self.row, token.start(), self.indent, literal))
-        return token.end()
 
     def _read_literal(self, literal: Literal, line: str, position: int) -> int:
         opener = self.stack[-1]
-        pattern = _literal_tokens(opener.closer, literal.escapes, literal.interpolation)
+        pattern = _literal_tokens(opener.closer, literal)
         for token in pattern.finditer(line, position):
             if token.lastgroup == "end":
                 self.indent = min(self.indent, self.stack.pop().indent)
                 return token.end()
             if token.lastgroup == "code":
-                self.stack.append(Opener("}", self.row, token.end() - 1, self.indent))
+                closer = _CLOSER_OF[token[0][-1]]
+                self.stack.append(Opener(closer, self.row, token.end() - 1, self.indent))
+                return token.end()
+            if token.lastgroup == "inner":
+                self.stack.append(opener._replace(row=self.row, column=token.start()))
                 return token.end()
         return len(line)
 
 
+def code_only(dialect: Dialect, text: str) -> str:
+    """The text, which starts in code, with `"` for each character of its strings and comments."""
+    lexer = Lexer(dialect)
+    lines = []
+    for line in text.split("\n"):
+        lexer.read(line)
+        masked = list(line)
+        for start, end in lexer.hidden:
+            masked[start:end] = '"' * (end - start)
+        lines.append("".join(masked))
+    return "\n".join(lines)
+
+
+def closers_after(dialect: Dialect, text: str) -> list[str]:
+    """What would close all that the text leaves open, the innermost first."""
+    lexer = Lexer(dialect)
+    for line in text.split("\n"):
+        lexer.read(line)
+    return [opener.closer for opener in reversed(lexer.stack)]
+
+
 @lru_cache(maxsize=64)
-def _literal_tokens(closer: str, escapes: bool, interpolation: str) -> re.Pattern[str]:
+def _literal_tokens(closer: str, literal: Literal) -> re.Pattern[str]:
     end = rf"^\s*{closer[1:]}\b" if closer.startswith("\n") else re.escape(closer)
     parts = [f"(?P<end>{end})"]
-    if escapes:
-        parts.append(r"\\.")
+    if literal.interpolation:
+        parts.append(f"(?P<code>{re.escape(literal.interpolation)})")
+    if literal.nests:
+        parts.append(f"(?P<inner>{literal.opening})")
+    if literal.escape:
+        parts.append(f"{re.escape(literal.escape)}.")
     elif closer == '"':
         parts.insert(0, '""')
-    if interpolation:
-        parts.append(f"(?P<code>{re.escape(interpolation)})")
     return re.compile("|".join(parts))

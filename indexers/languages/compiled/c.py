@@ -2,6 +2,13 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from indexers.languages.dialect import (
+    BLOCK_COMMENT,
+    CHARACTER,
+    DOUBLE,
+    Dialect,
+    Literal,
+)
 from indexers.languages.language import EVERYTHING, Import, Language
 
 
@@ -17,4 +24,11 @@ C = Language(
     queries=("c",),
     read_import=_read_import,
     family="c",
+    global_names=True,
+    dialect=Dialect(
+        "//",
+        (BLOCK_COMMENT, Literal(r'(?<=R)"(?P<tag>\w*)\(', ')%s"', True, ""), DOUBLE, CHARACTER),
+        has_macros=True,
+        has_backticks=False,
+    ),
 )

@@ -1,6 +1,14 @@
 import re
 from collections.abc import Iterator
 
+from indexers.languages.dialect import (
+    BLOCK_COMMENT,
+    DOUBLE,
+    REGEX,
+    SINGLE,
+    Dialect,
+    Literal,
+)
 from indexers.languages.language import EVERYTHING, OWN_FILE, Import, Language
 
 _STATEMENT = re.compile(
@@ -17,7 +25,7 @@ def _read_import(statement: str) -> Iterator[Import]:
         listed = statement.partition("{")[2] if statement.startswith("export") else ""
         yield from (Import(OWN_FILE, name, alias) for name, alias in _ITEM.findall(listed) if alias)
         return
-    module = re.sub(r"\.[cm]?[jt]sx?$", "", found[2])
+    module = re.sub(r"\.(?:[cm]?[jt]sx?|vue|svelte|astro)$", "", found[2])
     whole, _, named = found[1].partition("{")
     for name, alias in _ITEM.findall(named):
         yield Import(module, name, alias or name)
@@ -35,7 +43,14 @@ JAVASCRIPT = Language(
     queries=("ecmascript", "javascript"),
     read_import=_read_import,
     family="javascript",
-    language_ids=("javascriptreact", "jsx", "js"),
+    language_ids=("javascriptreact", "jsx", "js", "module", "babel"),
     folder_files=("index",),
     prefixed_imports=True,
+    dialect=Dialect(
+        "(?<!:)//",
+        (BLOCK_COMMENT, Literal("`", "`", multiline=True, interpolation="${"), DOUBLE, SINGLE),
+        REGEX,
+        has_tags=True,
+        declaration=r"(?:export )?(?:const|let) (?!enum )([\w$]+)\s*[:=;]",
+    ),
 )

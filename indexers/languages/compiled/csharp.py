@@ -1,6 +1,14 @@
 import re
 from collections.abc import Iterator
 
+from indexers.languages.dialect import (
+    BLOCK_COMMENT,
+    CHARACTER,
+    DOUBLE,
+    RAW_TEXT_BLOCK,
+    Dialect,
+    Literal,
+)
 from indexers.languages.language import EVERYTHING, Import, Language
 
 
@@ -23,4 +31,9 @@ CSHARP = Language(
     modules="package",
     open_types=True,
     implicit_self=True,
+    dialect=Dialect(
+        "//",
+        (BLOCK_COMMENT, RAW_TEXT_BLOCK, Literal(r'@\$?"', '"', True, ""), DOUBLE, CHARACTER),
+        has_backticks=False,
+    ),
 )

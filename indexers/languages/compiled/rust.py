@@ -1,6 +1,12 @@
 import re
 from collections.abc import Iterator
 
+from indexers.languages.dialect import (
+    NESTING_COMMENT,
+    WHOLE_CHARACTER,
+    Dialect,
+    Literal,
+)
 from indexers.languages.language import Import, Language
 
 
@@ -41,4 +47,15 @@ RUST = Language(
     folder_files=("mod", "lib", "main"),
     prefixed_imports=True,
     open_types=True,
+    dialect=Dialect(
+        "//",
+        (
+            NESTING_COMMENT,
+            Literal(r'(?:(?<=\br)|(?<=\bbr))(?P<tag>#*)"', '"%s', multiline=True, escape=""),
+            Literal('"', '"', multiline=True),
+        ),
+        atoms=WHOLE_CHARACTER,
+        has_backticks=False,
+        declaration=r"(?:pub )?const (?!_ ?:)(\w+):",
+    ),
 )

@@ -1,0 +1,1 @@
+"""Languages for data, configuration and prose."""

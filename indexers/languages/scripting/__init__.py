@@ -1,0 +1,1 @@
+"""Scripting languages and shells."""

@@ -1,0 +1,1 @@
+"""The languages of web pages, and the files that mix them."""

@@ -1,0 +1,1 @@
+"""The one layer that knows syntax: literals and brackets, embedded languages, and bindings."""
