@@ -1,4 +1,7 @@
 FROM python:3.13-slim
+# For a --repo that is a URL.
+RUN apt-get update && apt-get install -y --no-install-recommends git openssh-client \
+    && rm -rf /var/lib/apt/lists/*
 RUN pip install --no-cache-dir uv && useradd --uid 1000 midline && install -d -o midline /data
 
 WORKDIR /opt/midline

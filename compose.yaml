@@ -2,7 +2,7 @@ services:
   midline:
     build: .
     # Named, so that a container without its GPU fails instead of using the CPU.
-    command: [serve, --device, cuda, --parallelism, "4"]
+    command: [serve, --device, cuda]
     init: true
     restart: unless-stopped
     ports: ["8080:8080"]

@@ -1,4 +1,5 @@
 """Typists and chats against one server, with dropped connections, slow readers and worker kills.
+Meanwhile a repository is pushed to, and fetched.
 
 Exits with status 1 if a request went unanswered, or anything leaked or stayed busy.
 """
@@ -10,12 +11,15 @@ import random
 import time
 from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 import httpx2
 import psutil
 
 from bench.editor import Editor, editor_at
+from bench.pushing import MARKED_FILE, Origin
 from bench.served import Served, move_to_own_home, new_user, served
 from bench.timing_models import SMOL, smol_fim
 from bench.typist import Key, episodes, library_sources
@@ -26,6 +30,7 @@ _DROP_CHANCE, _DEAF_CHANCE, _DEAF_SECONDS = 0.15, 0.15, 8
 _CANCELLED, _FAILED = -32800, -32803
 _MAX_GROWTH, _MAX_IDLE_LOAD = 1.1, 0.005
 _MB = 1e6
+_SECONDS_BETWEEN_PUSHES = 10
 
 
 class Soak:
@@ -113,6 +118,16 @@ class Soak:
                 await asyncio.sleep(0.3 * dawdles)
         return "UNANSWERED"
 
+    async def push(self, origin: Origin) -> None:
+        while self._goes_on:
+            await asyncio.sleep(_SECONDS_BETWEEN_PUSHES)
+            await asyncio.to_thread(origin.push)
+            fetched = await asyncio.to_thread(self._server.http.post, "/v1/repos/fetch")
+            (clone,) = fetched.json()["clones"]
+            marked = await asyncio.to_thread(Path(clone["root"], MARKED_FILE).read_text)
+            is_fresh = origin.mark in marked
+            self.outcomes["fetches done" if is_fresh else "fetches FAULTY"] += 1
+
     async def watch_and_kill(self) -> None:
         next_kill = time.monotonic() + min(_SECONDS_BETWEEN_KILLS, self._seconds / 2)
         while self._goes_on:
@@ -166,13 +181,15 @@ async def _slots_that_work(server: Served, n_slots: int) -> int:
     return begun
 
 
-async def soak(server: Served, options: argparse.Namespace) -> list[str]:
+async def soak(server: Served, origin: Origin, options: argparse.Namespace) -> list[str]:
     """Returns what went wrong."""
     # The stores open on first use, and stay open.
     server.http.post("/v1/events", json={"type": "view"}, headers=new_user())
+    server.http.post("/v1/repos/fetch")
+    await server.indexed(1)
     before, run = _held(server), Soak(server, options.seconds)
     typists, chats = map(run.typist, range(options.typists)), map(run.chat, range(2))
-    await asyncio.gather(*typists, *chats, run.watch_and_kill())
+    await asyncio.gather(*typists, *chats, run.push(origin), run.watch_and_kill())
     n_slots = await _slots_that_work(server, options.parallelism)
     await asyncio.sleep(5)
     after, load = _held(server), _idle_load(server)
@@ -207,9 +224,12 @@ def main() -> None:
     # Small prompts, so that a CPU finishes some of them for so many people.
     flags += ["--prefix-tokens", 64, "--suffix-tokens", 16, "--repo-tokens", 32, "--max-tokens", 8]
     move_to_own_home()
-    with served([*flags, "--context-size", 512, "--parallelism", options.parallelism]) as server:
-        if faults := asyncio.run(soak(server, options)):
-            raise SystemExit(f"{server.log.read_text()[-2000:]}\nFailed: {', '.join(faults)}.")
+    flags += ["--context-size", 512, "--parallelism", options.parallelism]
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        origin = Origin(Path(folder, "shop"))
+        with served([*flags, "--repo", origin.url, "--fetch-every", "never"]) as server:
+            if faults := asyncio.run(soak(server, origin, options)):
+                raise SystemExit(f"{server.log.read_text()[-2000:]}\nFailed: {', '.join(faults)}.")
 
 
 if __name__ == "__main__":

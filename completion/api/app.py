@@ -18,6 +18,7 @@ from completion.api.http import (
     metrics,
     next_edit,
     ollama,
+    repos,
     status,
     tabby,
 )
@@ -43,6 +44,7 @@ def make_app(service: Service, connections: Connections) -> Litestar:
             *dashboard.ROUTES,
             explain.explain,
             metrics.metrics,
+            repos.fetch,
             lsp,
         ],
         state=State({"service": service, "connections": connections}, deep_copy=False),

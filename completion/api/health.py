@@ -3,12 +3,14 @@
 import os
 import platform
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
 from completion import __version__
 from completion.api.access import Caller
+from completion.base.remotes import folder_of, label_of
 from completion.base.roles import Role
 from completion.service.service import Service, Status
 
@@ -32,6 +34,7 @@ class Health(Struct):
     placement: dict[Role, dict[str, Any]]
     activity: dict[str, Any] | None
     indexes: list[dict[str, Any]]
+    clones: list[dict[str, Any]]
     empty_results: dict[str, int]
     cuda_devices: list[str]
     arch: str
@@ -51,13 +54,17 @@ def health_of(service: Service, caller: Caller) -> Health:
     }
     devices = {role: placement.get(role, {}).get("device", "unknown") for role in names}
     reports = engine.devices.reports
-    shared = {str(root) for root in service.settings.repo if caller.may_see(root)}
+    served = set(map(folder_of, service.settings.repo))
+    shared = {str(root) for root in served if caller.may_see(root)}
+    clones = [each for each in service.clones if caller.may_see(each.remote.folder)]
     indexes = service.repositories.status()
     hidden = [each for each in indexes if not caller.local and each.root not in shared]
     hidden_problems = {problem for index in hidden for problem in index.problems}
+    hidden_problems |= {each.problem for each in service.clones if each not in clones}
+    problems = [each for each in service.problems() if each not in hidden_problems]
     return Health(
         status=service.status(),
-        problems=[each for each in service.problems() if each not in hidden_problems],
+        problems=problems + _unserved_limits(caller, served),
         notes=engine.notes,
         model=models.get(Role.COMPLETION),
         chat_model=models.get(Role.CHAT),
@@ -66,6 +73,7 @@ def health_of(service: Service, caller: Caller) -> Health:
         placement=placement,
         activity=asdict(service.activity) if service.activity else None,
         indexes=[asdict(each) for each in indexes if each not in hidden],
+        clones=[each.describe() for each in clones],
         empty_results=dict(service.monitor.empty_reasons),
         cuda_devices=[reports["cuda"].name] if "cuda" in devices.values() else [],
         arch=platform.machine(),
@@ -73,3 +81,12 @@ def health_of(service: Service, caller: Caller) -> Health:
         cpu_count=os.cpu_count() or 1,
         version=Version(__version__, f"{_TABBY_VERSION}+midline.{__version__}"),
     )
+
+
+def _unserved_limits(caller: Caller, served: set[Path]) -> list[str]:
+    return [
+        f"Your token is for {label_of(repo)}, which this server does not serve, so you get no "
+        "context from it. Ask the server's owner for another token."
+        for repo in (caller.token.limits if caller.token else ())
+        if folder_of(repo) not in served
+    ]

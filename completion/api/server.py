@@ -126,6 +126,8 @@ async def serve(
         guard,
         interface="asgi3",
         lifespan="off",
+        # httptools drops the body of a request that offers HTTP/2, as Java does.
+        http="h11",
         log_config=None,
         access_log=False,
         proxy_headers=False,

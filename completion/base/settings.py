@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 
 from completion.base.errors import MidlineError
 from completion.base.home import home
+from completion.base.remotes import Remote, remote_from, split_repos, without_logins
+from completion.base.system import is_loopback
 from completion.base.units import parse_duration, parse_size
 
 CONFIG_VERSION = 1
@@ -93,10 +95,13 @@ def _key(text: str) -> str:
     return text
 
 
-def _folder(text: str) -> Path:
-    if not text or not (path := Path(text).expanduser()).is_dir():
-        raise ValueError("an existing folder")
-    return path.resolve()
+def _repository(text: str) -> Path | Remote:
+    path = Path(text).expanduser()
+    if text and os.path.isdir(path):  # noqa: PTH112 (never raises)
+        return path.resolve()
+    if remote := remote_from(text):
+        return remote
+    raise ValueError("an existing folder or a git URL")
 
 
 def _file(text: str) -> Path | None:
@@ -111,8 +116,13 @@ def _host_name(text: str) -> str:
     return found[1] or found[2]
 
 
-def _repeated(parse: Parser, summary: str, separator: str) -> Any:
-    about = {"parse": parse, "help": f"{summary} Repeatable.", "separator": separator}
+def _split_at_commas(text: str) -> list[str]:
+    return text.strip(",").split(",")
+
+
+def _repeated(parse: Parser, summary: str, split: Callable[[str], list[str]]) -> Any:
+    """`split` takes the setting's variable apart."""
+    about = {"parse": parse, "help": f"{summary} Repeatable.", "split": split}
     return field(default=(), metadata=about)
 
 
@@ -137,7 +147,10 @@ class Settings:
     chat_device: str = _setting("auto", _device, "Device for chat. auto is --device.")
     host: str = _setting("127.0.0.1", _word, "Address to listen on.")
     port: int = _setting("8080", _whole(0, 65535), "Port to listen on. 0 takes a free one.")
-    repo: tuple[Path, ...] = _repeated(_folder, "Folder to take context from.", os.pathsep)
+    repo: tuple[Path | Remote, ...] = _repeated(
+        _repository, "Folder or git URL[#BRANCH] to take context from.", split_repos
+    )
+    fetch_every: float | None = _setting("5m", _delay, "Time between fetches of each git URL.")
     quantize: str = _setting(
         "auto",
         _one_of("auto", "none", "int8", "int4"),
@@ -145,7 +158,11 @@ class Settings:
     )
     vram: int | None = _setting("auto", _size, "GPU memory to plan for, such as 6GiB.")
     threads: int | None = _setting("auto", _whole(1, 1024, auto=True), "CPU threads for models.")
-    parallelism: int = _setting("1", _whole(1, 64), "Requests that each model decodes at once.")
+    parallelism: int | None = _setting(
+        "auto",
+        _whole(1, 64, auto=True),
+        "Requests that each model decodes at once. auto is 1, or by memory where tokens are asked.",
+    )
     prefix_tokens: int | None = _setting("auto", _TOKENS, "Tokens from before the cursor.")
     suffix_tokens: int | None = _setting("auto", _TOKENS, "Tokens from after the cursor.")
     repo_tokens: int | None = _setting("auto", _TOKENS, "Tokens from other files.")
@@ -174,7 +191,9 @@ class Settings:
         "auto", _one_of("auto", "required"), "auto or required. auto asks no token on loopback."
     )
     allowed_host: tuple[str, ...] = _repeated(
-        _host_name, "A name that clients use, as behind a proxy. Implies --auth required.", ","
+        _host_name,
+        "A name that clients use, as behind a proxy. Implies --auth required.",
+        _split_at_commas,
     )
     tls_cert: Path | None = _setting("", _file, "PEM certificate chain, to serve HTTPS.")
     tls_key: Path | None = _setting("", _file, "Its private key, unless that file holds it too.")
@@ -192,10 +211,19 @@ class Settings:
     edit_model: str = _setting("none", _named_model, "Next-edit model, as for --model.")
     edit_format: str = _setting(
         "auto",
-        _one_of("auto", "sweep", "zeta", "zeta2"),
-        "auto, sweep, zeta or zeta2. auto goes by the edit model's name.",
+        _one_of("auto", "sweep", "zeta", "zeta2", "zeta2.1"),
+        "auto, sweep, zeta, zeta2 or zeta2.1. auto goes by the edit model's name.",
     )
     edit_upstream_key: str = _setting("", _key, "API key for the next-edit upstream.")
+
+    @property
+    def is_for_a_team(self) -> bool:
+        """Whether every client will need a token."""
+        return not is_loopback(self.host) or self.auth == "required" or bool(self.allowed_host)
+
+    @property
+    def local_repos(self) -> list[Path]:
+        return [each for each in self.repo if isinstance(each, Path)]
 
 
 def flag_of(name: str) -> str:
@@ -228,11 +256,11 @@ def given_settings(flags: Flags) -> dict[str, Given]:
     found = {}
     for name, setting in SETTINGS.items():
         variable = f"MIDLINE_{name.upper()}"
-        repeats = setting.metadata.get("separator")
+        split = setting.metadata.get("split")
         if flags.get(name) not in (None, []):
             found[name] = Given(flags[name], flag_of(name))
         elif text := os.environ.get(variable):
-            found[name] = Given(text.strip(repeats).split(repeats) if repeats else text, variable)
+            found[name] = Given(split(text) if split else text, variable)
         elif name in config:
             found[name] = Given(config[name], f"{name} in {config_path()}")
     return found
@@ -240,7 +268,7 @@ def given_settings(flags: Flags) -> dict[str, Given]:
 
 def parsed(name: str, given: Given) -> Any:
     about = SETTINGS[name].metadata
-    if "separator" not in about:
+    if "split" not in about:
         return _parse(about["parse"], given.value, given.source)
     items = given.value if isinstance(given.value, list) else [given.value]
     return tuple(_parse(about["parse"], item, given.source) for item in items)
@@ -262,7 +290,7 @@ def _parse(parse: Parser, given: object, source: str) -> Any:
             raise ValueError("a single value")
         return parse(str(given).strip())
     except (ValueError, OSError) as error:
-        shown = "" if parse is _key else f", not {given!r}"
+        shown = "" if parse is _key else f", not {without_logins(repr(given))}"
         raise MidlineError(f"{source} must be {error}{shown}.") from error
 
 

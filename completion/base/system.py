@@ -29,6 +29,10 @@ _jobs: list[int] = []
 Address = tuple[str, int]
 
 
+# For psutil's `nice`: Windows' class of idle priority, and elsewhere the highest niceness.
+LOWEST_PRIORITY = 0x40 if sys.platform == "win32" else 19
+
+
 def own_group() -> dict[str, Any]:
     """`Popen` options that keep a terminal's Ctrl+C away from a child."""
     if sys.platform == "win32":

@@ -22,6 +22,7 @@ TOKENS_PER_TURN = 8
 @dataclass(frozen=True, slots=True)
 class ChatRequest:
     messages: Sequence[Message]
+    # Zero only fills the cache.
     max_tokens: int | None = None
     # The fields of `Sampling` that the caller chose. The rest are the model's own.
     sampling: Mapping[str, Any] = field(default_factory=dict)
@@ -55,7 +56,7 @@ class Chat:
         template = await self.template()
         generation = Generation(
             prompt=(),
-            max_tokens=request.max_tokens or DEFAULT_MAX_TOKENS,
+            max_tokens=DEFAULT_MAX_TOKENS if request.max_tokens is None else request.max_tokens,
             sampling=replace(self._own_sampling, **request.sampling),
             stop=request.stop,
             user=request.user,

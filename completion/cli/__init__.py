@@ -15,7 +15,7 @@ from completion.base.errors import MidlineError
 COMMANDS = (
     *("install", "serve", "status", "stop", "restart", "logs", "config", "complete", "chat"),
     *("commit-message", "lsp", "index", "models", "download", "prune", "plan", "doctor", "setup"),
-    *("eval", "token"),
+    *("eval", "token", "usage", "fetch"),
 )
 
 
@@ -71,3 +71,9 @@ def main() -> None:
 
         complain(str(error))
         sys.exit(1)
+
+
+def main_of_lsp() -> None:
+    """`midline lsp`, for editors that let you name a program but not its arguments."""
+    sys.argv.insert(1, "lsp")
+    main()

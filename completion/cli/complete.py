@@ -46,7 +46,7 @@ def complete(
     Example: midline complete app.py:12 --explain
     """
     path, prefix, suffix = read_place(place)
-    roots = list(settings.repo) or [root for root in [find_root(path)] if not is_too_wide(root)]
+    roots = settings.local_repos or [root for root in [find_root(path)] if not is_too_wide(root)]
 
     def show(made: dict[str, Any]) -> None:
         if explain:

@@ -2,13 +2,13 @@
 
 import json
 import os
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from completion.base.errors import MidlineError
+from completion.base.remotes import without_logins
 from completion.base.settings import (
     SECRET_SETTINGS,
     SETTINGS,
@@ -108,7 +108,13 @@ def import_tabby(
 
     Example: midline config import
     """
-    from completion.upkeep.config_file import back_up, change, editing_alone, read_document
+    from completion.upkeep.config_file import (
+        as_stored,
+        back_up,
+        change,
+        editing_alone,
+        read_document,
+    )
     from completion.upkeep.tabby_config import imported
 
     path = (path or Path(os.environ.get("TABBY_ROOT") or "~/.tabby", "config.toml")).expanduser()
@@ -124,7 +130,7 @@ def import_tabby(
         if is_own:
             print(f"Tabby's file is now {back_up('config.tabby')}.")
         elif "repo" in found.values and (given := given_settings({}).get("repo")):
-            earlier = map(str, parsed("repo", given))
+            earlier = map(as_stored, parsed("repo", given))
             found.values["repo"] = list(dict.fromkeys([*earlier, *found.values["repo"]]))
         change(found.values, keep_others=not is_own)
     _apply(found.values)
@@ -149,7 +155,9 @@ def _apply(values: dict[str, Any]) -> None:
 def _shown(name: str, value: Any) -> Any:
     if name in SECRET_SETTINGS:
         return "(hidden)" if value else ""
-    return re.sub(r"//[^/]*@", "//(hidden)@", value) if isinstance(value, str) else value
+    if isinstance(value, list):
+        return [_shown(name, each) for each in value]
+    return without_logins(value) if isinstance(value, str) else value
 
 
 def _words(value: Any) -> str:

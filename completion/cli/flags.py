@@ -17,7 +17,7 @@ PrivateFlag = Annotated[
 ]
 SERVER_ONLY = (
     *("host", "port", "exit_after", "unload_after", "auth", "allowed_host", "tls_cert", "tls_key"),
-    *("keep_events", "log_requests"),
+    *("keep_events", "log_requests", "fetch_every"),
 )
 
 
@@ -43,7 +43,7 @@ def with_settings(
         for setting in chosen:
             default = setting.metadata.get("default")
             summary = setting.metadata["help"] + (f" Default: {default}." if default else "")
-            kind: Any = list[str] if "separator" in setting.metadata else str
+            kind: Any = list[str] if "split" in setting.metadata else str
             option = typer.Option(
                 flag_of(setting.name),
                 help=summary,

@@ -43,7 +43,7 @@ def models(settings: Settings) -> None:
             table.add_row(
                 entry.name,
                 entry.role,
-                show_size(2e9 * entry.billions),
+                show_size(entry.download_bytes),
                 entry.licence,
                 "yes" if entry.gated else "",
                 rough_fit(entry, device) or "no",

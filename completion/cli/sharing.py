@@ -53,4 +53,5 @@ def _is_so_in_effect(
         return wanted in (actual, actual.rpartition("/")[2])
     if name in ("device", "chat_device"):
         return all(about["device"] == wanted for about in used)
-    return name == "quantize" and all(about.get("precision") == wanted for about in used)
+    precisions = [(about.get("precision") or "").removeprefix("rotated ") for about in used]
+    return name == "quantize" and all(each == wanted for each in precisions)

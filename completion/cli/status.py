@@ -11,7 +11,7 @@ from completion.api.registry import DamagedRecord, running_names, server_named, 
 from completion.base.errors import MidlineError
 from completion.base.units import show_size
 from completion.cli.flags import JsonFlag
-from completion.cli.wording import NONE_RUNNING, placement_line, printable
+from completion.cli.wording import NONE_RUNNING, clone_line, placement_line, printable
 from completion.upkeep.client import Client
 
 # As for a service that is not running.
@@ -58,6 +58,7 @@ def _status_of(name: str) -> dict[str, Any]:
         "models": health["placement"],
         "memory": {"resident_bytes": told["resident_bytes"], "planned": pools},
         "indexes": health["indexes"],
+        "clones": health.get("clones", []),
         "clients": told["clients"],
         "problems": health["problems"],
     }
@@ -86,6 +87,7 @@ def status_text(found: dict[str, Any]) -> str:
         if pool["needed_bytes"]
     ]
     lines.append(f"Memory: {', '.join(memory)}")
+    lines += map(clone_line, found["clones"])
     lines += list(map(_index_line, found["indexes"])) or ["Index: none"]
     names = Counter(client["name"] for client in found["clients"])
     clients = [name if count == 1 else f"{name} ({count})" for name, count in names.items()]

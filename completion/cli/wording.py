@@ -24,3 +24,11 @@ def placement_line(role: str, about: dict[str, Any]) -> str:
     return (
         f"{where}, {about['precision']}, {nodes}, canary KL {max(about['canary_kl'].values()):.3f}"
     )
+
+
+def clone_line(clone: dict[str, Any]) -> str:
+    branch = f"#{clone['branch']}" if clone["branch"] else ""
+    state = "not fetched" if clone["problem"] else "being fetched"
+    if clone["commit"]:
+        state = f"at {clone['commit'][:12]}"
+    return f"Clone: {clone['url']}{branch}, {state}"

@@ -33,6 +33,8 @@ class Cpu(Provider):
     kind = memory_type = "cpu"
     runtime_name = "CPUExecutionProvider"
     chunk = 128
+    # A batch also computes the idle slots between its busy ones.
+    most_parallelism = 8
 
     def precisions(self, report: Report, network: Network, bits: int | None) -> list[Variant]:
         if not bits:

@@ -36,6 +36,8 @@ class ModelRequest:
     quantize: str = "auto"
     context_size: int | None = None
     parallelism: int = 1
+    # Whether to raise the parallelism as far as spare memory allows.
+    adds_slots: bool = False
     # What explicit token budgets need.
     least_context: int = 0
     optional: bool = False
@@ -138,6 +140,7 @@ def make_plan(requests: Sequence[ModelRequest]) -> Plan:
         elif got != best:
             advice.append(f"To fit in memory, {request.role} uses {got} instead of {best}.")
     placed = [each for each in chosen if each]
+    placed = _with_more_slots(placed, {each.role for each in requests if each.adds_slots})
     plan = Plan([_with_fallbacks_that_fit(each, placed) for each in placed], True, advice)
     if requests[0].kept_bytes is None and plan.models[0].device.kind == "cpu":
         plan.models[0] = _with_kept_prompts(plan.models[0], *plan.pools()["RAM"])
@@ -157,6 +160,28 @@ def pinned(model: Placement) -> ModelRequest:
         kept_bytes=model.kept_bytes,
         prefers_rival=not model.variants[0].rotated,
     )
+
+
+def _with_more_slots(models: list[Placement], roles: set[Role]) -> list[Placement]:
+    """Adds slots, completion's first, within half of the memory that the models leave."""
+    limits = {
+        name: (needed + free) // 2 for name, (needed, free) in Plan(models, True).pools().items()
+    }
+    for index, model in enumerate(models):
+        most = PROVIDERS[model.device.kind].most_parallelism if model.role in roles else 0
+        # Few people chat at once, and next edits are asked for less often than suggestions.
+        for parallelism in range(2, 1 + (most if model.role == Role.COMPLETION else most // 4)):
+            larger = [
+                *models[:index],
+                replace(model, parallelism=parallelism),
+                *models[index + 1 :],
+            ]
+            if any(
+                needed > limits[name] for name, (needed, _) in Plan(larger, True).pools().items()
+            ):
+                break
+            models = larger
+    return models
 
 
 def _with_kept_prompts(model: Placement, needed: int, free: int) -> Placement:

@@ -39,6 +39,8 @@ class Provider(ABC):
     short_chunk: int | None = None
     # Whether short passes are recorded once, and replayed as a whole.
     captures_passes = False
+    # The most slots that `--parallelism auto` gives completion.
+    most_parallelism = 16
     load_timeout: float = 900
     # What `--quantize auto` takes, the first that fits. None is unquantised.
     auto_bits: tuple[int | None, ...] = (8, 4)

@@ -15,6 +15,7 @@ class BackOff:
     def is_waiting(self) -> bool:
         return time.monotonic() < self._next_attempt
 
-    def failed(self) -> None:
-        self._next_attempt = time.monotonic() + self._delay
+    def failed(self, wait: float | None = None) -> None:
+        """`wait` is in seconds, if whatever failed has said how long."""
+        self._next_attempt = time.monotonic() + (self._delay if wait is None else wait)
         self._delay = min(2 * self._delay, _LONGEST_SECONDS)

@@ -16,6 +16,9 @@ _ZETA_INSTRUCTION = (
 _REGION_START = "<|editable_region_start|>"
 _REGION_END = "<|editable_region_end|>"
 _UPDATED = ">>>>>>> UPDATED"
+_CURSOR = "<|user_cursor|>"
+_BLOCK_START = "<|marker_1|>"
+_BLOCK_END = "<|marker_2|>"
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +93,16 @@ def _zeta(excerpt: EditWindow) -> list[Part]:
 
 
 def _zeta_2(excerpt: EditWindow) -> list[Part]:
+    region = f"<<<<<<< CURRENT\n{excerpt.with_cursor(_CURSOR)}\n=======\n"
+    return _suffix_first(excerpt, region)
+
+
+def _zeta_2_1(excerpt: EditWindow) -> list[Part]:
+    """The model rewrites the text between two numbered markers. Here there is one such block."""
+    return _suffix_first(excerpt, f"{_BLOCK_START}{excerpt.with_cursor(_CURSOR)}\n{_BLOCK_END}\n")
+
+
+def _suffix_first(excerpt: EditWindow, region: str) -> list[Part]:
     edits = "".join(
         f"--- a/{each.path}\n+++ b/{each.path}\n{each.unified()}\n" for each in excerpt.diffs
     )
@@ -97,8 +110,7 @@ def _zeta_2(excerpt: EditWindow) -> list[Part]:
         Marker("<[fim-suffix]>"),
         excerpt.below or "\n",
         Marker("<[fim-prefix]>"),
-        f"<filename>edit_history\n{edits}\n<filename>{excerpt.path}\n{excerpt.above}"
-        f"<<<<<<< CURRENT\n{excerpt.with_cursor('<|user_cursor|>')}\n=======\n",
+        f"<filename>edit_history\n{edits}\n<filename>{excerpt.path}\n{excerpt.above}{region}",
         Marker("<[fim-middle]>"),
     ]
 
@@ -115,7 +127,13 @@ def _read_zeta(text: str) -> str | None:
 def _read_zeta_2(text: str) -> str | None:
     if text.strip() in ("", "NO_EDITS"):
         return None
-    return text.replace("<|user_cursor|>", "").removesuffix("\n")
+    return text.replace(_CURSOR, "").removesuffix("\n")
+
+
+def _read_zeta_2_1(text: str) -> str | None:
+    """The same marker twice means no edit."""
+    _, marker, block = text.partition(_BLOCK_START)
+    return _read_zeta_2(block) if marker and _BLOCK_START not in block else None
 
 
 _FIM = "<[fim-suffix]>", "<[fim-prefix]>", "<[fim-middle]>"
@@ -123,6 +141,7 @@ FORMATS = {
     "sweep": EditFormat("sweep", _sweep, _read_sweep, ("<|file_sep|>",), ("<|file_sep|>",)),
     "zeta": EditFormat("zeta", _zeta, _read_zeta, (_REGION_END,)),
     "zeta2": EditFormat("zeta2", _zeta_2, _read_zeta_2, (_UPDATED,), _FIM),
+    "zeta2.1": EditFormat("zeta2.1", _zeta_2_1, _read_zeta_2_1, (_BLOCK_END,), _FIM),
 }
 # Text that a model or an upstream could take for a part of the format.
 RESERVED = re.compile(r"<\|\w+\|>|<\[[\w▁-]+\]>|^(?:<{7} CURRENT|>{7} UPDATED|={7}$)", re.MULTILINE)
@@ -131,7 +150,7 @@ RESERVED = re.compile(r"<\|\w+\|>|<\[[\w▁-]+\]>|^(?:<{7} CURRENT|>{7} UPDATED|
 def format_for(model_name: str, wanted: str) -> EditFormat:
     if wanted != "auto":
         return FORMATS[wanted]
-    found = re.search(r"sweep|zeta[-_ ]?2(?!\d)|zeta", model_name.lower())
+    found = re.search(r"sweep|zeta[-_ ]?2(?:\.1)?(?!\d)|zeta", model_name.lower())
     if found is None:
         raise MidlineError(
             f"The name {model_name} tells of no next-edit format. "

@@ -232,6 +232,11 @@ def format_for_vocabulary(markers: Collection[str], n_tokens: int, wanted: str =
     return next(f for f in [*likely, *FORMATS.values()] if all(m in markers for m in f.markers))
 
 
+def is_untrained_for_fim(model_name: str) -> bool:
+    """Qwen3's chat models have the markers of Qwen's coders, but were never taught them."""
+    return bool(re.search(r"qwen3(?:$|[-:_ ](?!.*(?:coder|base)))", model_name.lower()))
+
+
 def format_for_upstream(name: str, markers: Collection[str] | None, n_tokens: int) -> Format:
     """By the markers that it knows, if it can tell. Its name settles the rest."""
 

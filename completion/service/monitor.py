@@ -4,14 +4,17 @@ import time
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 
+from cachetools import LRUCache
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client import Counter as Tally
 
 from completion.base.background import Tasks
+from completion.engine.protocol import Usage
 from completion.store.events import Event, Events, Kind
 from completion.suggest.request import Suggestion, SuggestRequest, language_in, language_label
 
 _SAMPLES_KEPT = 600
+_LENGTHS_KEPT = 4096
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.5, 3, 6, 15, 60)
 
 
@@ -36,6 +39,7 @@ class Monitor:
         self.empty_reasons: Counter[str] = Counter()
         # By kind of edit, since the server started.
         self.edits: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._lengths: LRUCache[tuple[str, str], int] = LRUCache(_LENGTHS_KEPT)
         self.registry = CollectorRegistry()
         ProcessCollector("midline", registry=self.registry)
 
@@ -64,14 +68,17 @@ class Monitor:
     def suggested(self, request: SuggestRequest, made: Suggestion, seconds: float) -> None:
         if made.empty_reason:
             self.empty_reasons[made.empty_reason] += 1
-        usage = made.usage
         source = "memory" if made.from_memory else "precedent" if made.from_precedent else "model"
         language = language_label(request.location, request.language)
         self._suggestions.labels(language, source, "text" if made.text else "empty").inc()
         self._suggestion_seconds.labels(source).observe(seconds)
+        self.answered(made.usage, seconds, made.from_memory)
+
+    def answered(self, usage: Usage, seconds: float, from_memory: bool = False) -> None:
+        """Counts the time and the prompt of a suggestion, or of a plain completion."""
         first_token_ms = None
         n_cached = None if "cached_tokens" in usage.unknown else usage.cached_tokens
-        if not made.from_memory and usage.prompt_tokens:
+        if not from_memory and usage.prompt_tokens:
             first_token_ms = max(0.0, 1000 * seconds - usage.decode_ms)
             self._first_token_seconds.observe(first_token_ms / 1000)
             self._prompt_tokens.inc(usage.prompt_tokens)
@@ -83,9 +90,15 @@ class Monitor:
         self._edits.labels(kind, outcome).inc()
         self.edits[kind][outcome] += 1
 
+    def offered(self, suggestion_id: str, user: str, text: str) -> None:
+        """Notes a suggestion's length, in case it is accepted."""
+        self._lengths[user, suggestion_id] = len(text)
+
     async def record(self, kind: Kind, suggestion_id: str, user: str) -> None:
         """Returns once the event is stored."""
-        event = Event(kind, suggestion_id, user, language_in(suggestion_id), self.model_name)
+        length = self._lengths.get((user, suggestion_id), 0) if kind == "accepted" else 0
+        language = language_in(suggestion_id)
+        event = Event(kind, suggestion_id, user, language, self.model_name, length)
         if await self.events.add(event):
             self._events.labels(event.language, kind).inc()
 

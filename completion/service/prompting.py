@@ -68,7 +68,13 @@ class Prompting:
         if is_upstream and not self._chooses_format:
             return formats.named_format(wanted)
         vocabulary = await model.vocabulary(formats.ALL_MARKERS)
-        if vocabulary is None:
+        if self._chooses_format and formats.is_untrained_for_fim(model.name):
+            format = formats.PREFIX_ONLY
+            lack = (
+                f"{model.name} was not trained to fill in the middle, so it does not see the "
+                "suffix. Pick a completion model from `midline models`."
+            )
+        elif vocabulary is None:
             format = formats.format_for_upstream(model.name, None, 0)
             lack = (
                 f"The name {model.name} tells of no fill-in-the-middle format, so the model does "
@@ -82,9 +88,11 @@ class Prompting:
                 format = formats.format_for_vocabulary(markers, n_tokens, wanted)
             lack = (
                 f"{model.name} has no fill-in-the-middle markers, so it does not see the suffix. "
-                "Pick a completion model from `midline models`, or pass --model-format prefix-only."
+                "Pick a completion model from `midline models`."
             )
-        self.problem = lack if self._chooses_format and not format.fills else ""
-        if is_upstream:
+        # An upstream that has never answered has not said what model it has.
+        is_known = not is_upstream or model.identity is not None
+        self.problem = lack if is_known and self._chooses_format and not format.fills else ""
+        if is_upstream and is_known:
             self.note = f"The upstream gets the {format.name} format. --model-format sets another."
         return format

@@ -12,6 +12,7 @@ from completion.base.background import Tasks, in_thread
 from completion.base.errors import NotConfigured, Unavailable
 from completion.base.home import home
 from completion.base.in_use import mark_in_use
+from completion.base.remotes import Remote
 from completion.base.roles import Role
 from completion.base.settings import Settings
 from completion.chat.chat import Chat
@@ -22,6 +23,7 @@ from completion.next_edit.rewriter import Rewriter
 from completion.next_edit.session import EditSession
 from completion.prompt.budget import least_context
 from completion.replicas.engine import ReplicatedEngine
+from completion.service.clones import Clone
 from completion.service.monitor import Monitor
 from completion.service.prompting import Prompting
 from completion.suggest.prompts.builder import PromptBuilder
@@ -59,6 +61,8 @@ class Service:
         engine_type = ReplicatedEngine if settings.replicas else Engine
         self.engine = engine_type(settings, self._progress, self._changed)
         self.repositories = Repositories(home() / "index", self._indexed)
+        remotes = {each.folder: each for each in settings.repo if isinstance(each, Remote)}
+        self.clones = [Clone(each, self.repositories, self._changed) for each in remotes.values()]
         self.visibility = Visibility(self.repositories)
         self.stateless = StatelessWorkspaces(repositories=self.repositories)
         self._suggester: Suggester | None = None
@@ -73,8 +77,10 @@ class Service:
         self.monitor = Monitor(settings.keep_events)
 
     async def start(self) -> None:
-        for root in self.settings.repo:
+        for root in self.settings.local_repos:
             self.repositories.add(root, shared=True)
+        for clone in self.clones:
+            clone.start(self.settings.fetch_every)
         await self.engine.prepare(self._least_context)
         await self.engine.load()
         if model := self.engine.models.get(Role.COMPLETION):
@@ -102,6 +108,7 @@ class Service:
             self.engine.close(),
             self.monitor.close(),
             self.prompting.close(),
+            *(clone.close() for clone in self.clones),
             in_thread(self.repositories.close),
         )
 
@@ -117,10 +124,10 @@ class Service:
             raise self._absence(Role.CHAT)
         return self._chat
 
-    def next_edits(self, workspace: Workspace) -> EditSession:
-        return EditSession(
-            workspace, self.visibility, self.monitor.count_edit, lambda: self.rewriter
-        )
+    def next_edits(self, workspace: Workspace, is_counted: bool = True) -> EditSession:
+        """Offers are not counted for a client that cannot tell what became of them."""
+        count = self.monitor.count_edit if is_counted else lambda *_: None
+        return EditSession(workspace, self.visibility, count, lambda: self.rewriter)
 
     async def take_folders(
         self, workspace: Workspace, folders: list[Path], location: str | None = None
@@ -144,9 +151,16 @@ class Service:
         is_due = time.monotonic() > self._checked_at + _CHECK_SECONDS
         if self.has_started and is_due and all(each.done() for each in self._checks):
             self._checked_at = time.monotonic()
-            self._checks = [self._tasks.start(each.check()) for each in self.engine.models.values()]
+            self._checks = [
+                self._tasks.start(self._check(each)) for each in self.engine.models.values()
+            ]
         if within and self._checks:
             await asyncio.wait(self._checks, timeout=within)
+
+    async def _check(self, model: Model) -> None:
+        await model.check()
+        if self._suggester and model is self._suggester.model:
+            await self._suggester.follow_model()
 
     def problems(self) -> list[str]:
         return list(filter(None, [*self._faults(), self.prompting.problem]))
@@ -156,7 +170,7 @@ class Service:
         found = [problem for model in self.engine.models.values() for problem in model.problems()]
         found += self.engine.missing.values()
         found += [problem for index in self.repositories.status() for problem in index.problems]
-        found += filter(None, [self.monitor.events.problem])
+        found += filter(None, [self.monitor.events.problem, *(c.problem for c in self.clones)])
         if self.rewriter and self.rewriter.problem:
             found.append(self.rewriter.problem)
         return list(dict.fromkeys(found))

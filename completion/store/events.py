@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal, TypeVar
@@ -14,6 +14,7 @@ from cachetools import LRUCache
 from completion.base.errors import MidlineError, Unavailable
 from completion.base.home import home
 from completion.store.database import explaining_store_errors, open_store
+from completion.store.usage import Grouping, Total, totals
 
 MIGRATIONS = [
     (
@@ -27,7 +28,45 @@ MIGRATIONS = [
             UNIQUE (user, suggestion, kind)
         )""",
         "CREATE INDEX events_by_time ON events (time, language, kind)",
-    )
+    ),
+    (
+        "ALTER TABLE events ADD COLUMN characters INTEGER NOT NULL DEFAULT 0",
+        # Triggers keep these totals equal to the events', so that no report reads the events.
+        """CREATE TABLE daily (
+            day INTEGER NOT NULL,
+            user TEXT NOT NULL,
+            language TEXT NOT NULL,
+            model TEXT NOT NULL,
+            shown INTEGER NOT NULL,
+            accepted INTEGER NOT NULL,
+            characters INTEGER NOT NULL,
+            PRIMARY KEY (day, user, language, model)
+        ) WITHOUT ROWID""",
+        """INSERT INTO daily
+            SELECT CAST(time / 86400 AS INTEGER), user, language, model,
+                sum(kind = 'shown'), sum(kind = 'accepted'), 0
+            FROM events WHERE kind != 'dismissed' GROUP BY 1, 2, 3, 4""",
+        """CREATE TRIGGER counted AFTER INSERT ON events WHEN new.kind != 'dismissed' BEGIN
+            INSERT INTO daily VALUES (
+                CAST(new.time / 86400 AS INTEGER), new.user, new.language, new.model,
+                new.kind = 'shown', new.kind = 'accepted', new.characters
+            ) ON CONFLICT (day, user, language, model) DO UPDATE SET
+                shown = shown + excluded.shown,
+                accepted = accepted + excluded.accepted,
+                characters = characters + excluded.characters;
+        END""",
+        """CREATE TRIGGER forgotten AFTER DELETE ON events WHEN old.kind != 'dismissed' BEGIN
+            UPDATE daily SET
+                shown = shown - (old.kind = 'shown'),
+                accepted = accepted - (old.kind = 'accepted'),
+                characters = characters - old.characters
+            WHERE (day, user, language, model)
+                = (CAST(old.time / 86400 AS INTEGER), old.user, old.language, old.model);
+            DELETE FROM daily
+            WHERE day = CAST(old.time / 86400 AS INTEGER) AND user = old.user
+                AND shown + accepted = 0;
+        END""",
+    ),
 ]
 Kind = Literal["shown", "accepted", "dismissed"]
 Result = TypeVar("Result")
@@ -41,6 +80,8 @@ class Event:
     user: str
     language: str
     model: str
+    # Of an accepted suggestion.
+    characters: int = 0
 
 
 class Events:
@@ -67,19 +108,12 @@ class Events:
         self._recent[*about, event.kind] = True
         return not is_known and not (event.kind == "dismissed" and was_accepted)
 
-    async def counts(self, since: float) -> dict[str, dict[str, int]]:
-        """By language, then by kind."""
-
-        def count(connection: sqlite3.Connection) -> dict[str, dict[str, int]]:
-            found: dict[str, dict[str, int]] = {}
-            for language, kind, n_events in connection.execute(
-                "SELECT language, kind, count(*) FROM events WHERE time >= ? GROUP BY 1, 2",
-                (max(since, time.time() - self._keep),),
-            ):
-                found.setdefault(language, {})[kind] = n_events
-            return found
-
-        return await self._run(count) if self.path.exists() else {}
+    async def totals(
+        self, by: Sequence[Grouping], days: int, user: str | None = None
+    ) -> list[Total]:
+        if not self.path.exists():
+            return []
+        return await self._run(lambda connection: totals(connection, by, days, user))
 
     async def prune(self) -> None:
         if self.path.exists():
@@ -137,5 +171,7 @@ def _insert(connection: sqlite3.Connection, event: Event) -> bool:
         if taken.fetchall():
             return False
     row = time.time(), event.kind, suggestion, event.user, event.language, event.model
-    done = connection.execute("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?)", row)
+    done = connection.execute(
+        "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", (*row, event.characters)
+    )
     return done.rowcount > 0

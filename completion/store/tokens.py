@@ -7,10 +7,12 @@ import secrets
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from completion.base.errors import MidlineError
 from completion.base.home import home
+from completion.base.remotes import Remote, folder_of, label_of, remote_from
 from completion.store.database import explaining_store_errors, open_store
 
 MIGRATIONS = [
@@ -26,24 +28,32 @@ MIGRATIONS = [
     ),
     # A JSON list of folders. NULL is all of them.
     ("ALTER TABLE tokens ADD COLUMN repos TEXT",),
+    # From here on, `repos` may also list git URLs.
+    ("ALTER TABLE tokens ADD COLUMN sees_all_usage INTEGER NOT NULL DEFAULT 0",),
 ]
 _PREFIX = "midline_"
 _NAME = re.compile(r"\w[\w.@+ -]{0,63}")
-_LIVE = "SELECT id, name, created, repos FROM tokens WHERE revoked IS NULL"
+_LIVE = "SELECT id, name, created, repos, sees_all_usage FROM tokens WHERE revoked IS NULL"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class AccessToken:
     id: int
     name: str
     created: float
-    # The only shared folders that it may see. None is all.
-    repos: frozenset[Path] | None = None
+    # The only repositories that it may see. With none named, it sees all.
+    limits: tuple[Path | Remote, ...] = ()
+    sees_all_usage: bool = False
+
+    @cached_property
+    def repos(self) -> frozenset[Path] | None:
+        """The shared folders that it may see. None is all."""
+        return frozenset(map(folder_of, self.limits)) or None
 
     @property
     def user(self) -> str:
         """By number, so that a name given out again inherits nothing."""
-        return f"token-{self.id}"
+        return _user(self.id)
 
 
 class Tokens:
@@ -53,13 +63,15 @@ class Tokens:
         self.path = home() / "tokens.db"
         self._connection = open_store(self.path, MIGRATIONS)
 
-    def create(self, name: str, repos: Collection[Path] = ()) -> str:
+    def create(
+        self, name: str, repos: Collection[Path | Remote] = (), sees_all_usage: bool = False
+    ) -> str:
         """The secret, which cannot be had again."""
         if not _NAME.fullmatch(name) or name.startswith(_PREFIX):
             raise MidlineError(
                 "A token's name is up to 64 letters, digits, spaces and . _ @ + -, such as laptop."
             )
-        if secret := self._insert(name, "name = :name AND revoked IS NULL", repos):
+        if secret := self._insert(name, "name = :name AND revoked IS NULL", repos, sees_all_usage):
             return secret
         raise MidlineError(f"There is a token named {name}. Revoke it, or choose another name.")
 
@@ -86,28 +98,55 @@ class Tokens:
             rows = self._connection.execute(f"{_LIVE} AND sha256 = ?", (_digest(secret),))
             return next((_token(*row) for row in rows.fetchall()), None)
 
+    def names(self) -> dict[str, str]:
+        """What to call each user that there has ever been."""
+        with explaining_store_errors(self.path):
+            rows = self._connection.execute("SELECT id, name, revoked FROM tokens").fetchall()
+        return {
+            _user(number): f"{name} (revoked, {_user(number)})" if revoked else name
+            for number, name, revoked in rows
+        }
+
     def revoked_among(self, tokens: Collection[AccessToken]) -> set[AccessToken]:
         return set(tokens).difference(self.live())
 
     def close(self) -> None:
         self._connection.close()
 
-    def _insert(self, name: str, unless: str, repos: Collection[Path] = ()) -> str | None:
+    def _insert(
+        self,
+        name: str,
+        unless: str,
+        repos: Collection[Path | Remote] = (),
+        sees_all_usage: bool = False,
+    ) -> str | None:
         secret = _PREFIX + secrets.token_hex(32)
-        listed = json.dumps([str(each) for each in repos]) if repos else None
+        listed = json.dumps(list(map(label_of, repos))) if repos else None
         with explaining_store_errors(self.path), self._connection:
             done = self._connection.execute(
-                "INSERT INTO tokens (name, sha256, created, repos)"
-                " SELECT :name, :digest, :now, :repos"
+                "INSERT INTO tokens (name, sha256, created, repos, sees_all_usage)"
+                " SELECT :name, :digest, :now, :repos, :usage"
                 f" WHERE NOT EXISTS (SELECT 1 FROM tokens WHERE {unless})",
-                {"name": name, "digest": _digest(secret), "now": time.time(), "repos": listed},
+                {
+                    "name": name,
+                    "digest": _digest(secret),
+                    "now": time.time(),
+                    "repos": listed,
+                    "usage": sees_all_usage,
+                },
             )
         return secret if done.rowcount else None
 
 
-def _token(number: int, name: str, created: float, repos: str | None) -> AccessToken:
-    folders = frozenset(map(Path, json.loads(repos))) if repos else None
-    return AccessToken(number, name, created, folders)
+def _user(number: int) -> str:
+    return f"token-{number}"
+
+
+def _token(
+    number: int, name: str, created: float, repos: str | None, sees_usage: int
+) -> AccessToken:
+    limits = tuple(remote_from(each) or Path(each) for each in json.loads(repos or "[]"))
+    return AccessToken(number, name, created, limits, bool(sees_usage))
 
 
 def _digest(secret: str) -> str:

@@ -96,6 +96,12 @@ class Suggester:
             if not isinstance(admitted, str):
                 self.session(request.workspace).cursor_moved(admitted)
 
+    async def follow_model(self) -> None:
+        """Chooses the format and budgets again, if an upstream has turned out to be another."""
+        if self._reconfigure and (identity := self.model.identity) != self._identity:
+            self.builder, self.policy = await self._reconfigure(self.model)
+            self._identity = identity
+
     def session(self, workspace: Workspace) -> Session:
         builder, policy = self.builder, self.policy
         return workspace.state(builder, lambda: Session(builder, policy, self._retriever))
@@ -112,9 +118,7 @@ class Suggester:
     async def _admit(self, request: SuggestRequest) -> SuggestRequest | str:
         # An upstream that was down at the start says only now what model it has.
         await self.model.identify()
-        if self._reconfigure and (identity := self.model.identity) != self._identity:
-            self.builder, self.policy = await self._reconfigure(self.model)
-            self._identity = identity
+        await self.follow_model()
         return await admit(request, self.builder, self._visibility)
 
 

@@ -12,6 +12,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from completion.base.errors import MidlineError
 from completion.base.home import NewerData, explaining_disk_errors, shared_lock, write_whole
+from completion.base.remotes import Remote
 from completion.base.settings import (
     CONFIG_VERSION,
     MODEL_SETTINGS,
@@ -34,12 +35,12 @@ def known_name(key: str) -> str:
 
 def checked_value(name: str, words: Sequence[str]) -> Any:
     """As it is to be stored. Paths become absolute, as a server starts in any folder."""
-    is_list = "separator" in SETTINGS[name].metadata
+    is_list = "split" in SETTINGS[name].metadata
     if not is_list and len(words) != 1:
         raise MidlineError(f"{name} takes one value. Put quotes around one with spaces.")
     value = parsed(name, Given(list(words) if is_list else words[0], name))
     if is_list:
-        return list(map(str, value))
+        return list(map(as_stored, value))
     if name in MODEL_SETTINGS:
         return _checked_model(value)
     if name == "model_format" and value.lower() != "auto":
@@ -49,6 +50,11 @@ def checked_value(name: str, words: Sequence[str]) -> Any:
     if isinstance(value, Path):
         return str(value)
     return value if type(value) is int and words[0].isdecimal() else words[0].strip()
+
+
+def as_stored(item: object) -> str:
+    """An item of a repeatable setting."""
+    return item.as_given if isinstance(item, Remote) else str(item)
 
 
 def read_document(path: Path) -> tomlkit.TOMLDocument:

@@ -18,6 +18,7 @@ from completion.models.files import GGUF_POINTER, read_json
 from completion.models.graph_cache import BUILDER_VERSION
 from completion.models.sources import catalogue
 from completion.models.sources.download import folder_of
+from indexers.files.git import remotes_of
 
 UNUSED_DAYS = 30
 _GRAPH = re.compile(r"[0-9a-f]{20}-.+-v(\d+)(\.partial)?")
@@ -27,7 +28,7 @@ _GGUF = re.compile(r"[0-9a-f]{20}-v\d+")
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    # "model", "graph", "index", "tokenizer" or "runtime".
+    # "model", "graph", "index", "clone", "tokenizer" or "runtime".
     kind: str
     name: str
     # The first is the one that a process marks as in use.
@@ -57,7 +58,7 @@ class Item:
 
 def stored_items() -> list[Item]:
     with explaining_disk_errors("list what is stored"):
-        return [*_models(), *_graphs(), *_indexes(), *_others()]
+        return [*_models(), *_graphs(), *_indexes(), *_clones(), *_others()]
 
 
 def items_of_model(name: str, items: list[Item]) -> list[Item]:
@@ -138,6 +139,15 @@ def _indexes() -> Iterator[Item]:
             yield Item("index", name, paths, database.with_suffix(".lock"), obsolete)
 
 
+def _clones() -> Iterator[Item]:
+    for holder in _entries("clones"):
+        if holder.is_dir():
+            remotes = {url for folder in holder.iterdir() for url in remotes_of(folder)}
+            yield Item(
+                "clone", min(remotes, default=holder.name), (holder,), holder.with_suffix(".lock")
+            )
+
+
 def _others() -> Iterator[Item]:
     for folder in _entries("gguf"):
         if _GGUF.fullmatch(folder.name):
@@ -179,6 +189,9 @@ def _size(path: Path) -> int:
 def _delete(paths: tuple[Path, ...]) -> None:
     for path in paths:
         if path.is_dir() and not path.is_symlink():
+            # git makes its objects read-only, which Windows takes to forbid deleting them.
+            for stored in path.glob("*/.git/objects/*/*"):
+                stored.chmod(0o600)
             shutil.rmtree(path)
         else:
             path.unlink(missing_ok=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
@@ -70,21 +69,24 @@ def _flattened(table: Table, path: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _take_repositories(repositories: object, found: Imported) -> None:
-    folders = []
+    taken = []
     for each in repositories if isinstance(repositories, list) else []:
-        url = str(each.get("git_url", "")) if isinstance(each, Mapping) else ""
+        entry = each if isinstance(each, Mapping) else {}
+        url = str(entry.get("git_url", ""))
         path = unquote(url.removeprefix("file://"))
         # As in file:///C:/src.
         path = path[1:] if path[2:3] == ":" else path
-        if path and Path(path).is_dir():
-            folders.append(path)
+        if url.startswith("file://"):
+            given = [path]
         else:
-            found.skipped.append(
-                f"The repository {url.rpartition('@')[2]} is no folder here. Clone it, and add it "
-                "with `midline config set repo`."
-            )
-    if folders:
-        found.take("repo", *folders)
+            refs = entry.get("refs") if isinstance(entry.get("refs"), list) else None
+            given = [f"{url}#{ref}" for ref in refs] if refs else [url]
+        try:
+            taken += checked_value("repo", given)
+        except MidlineError as error:
+            found.skipped.append(str(error))
+    if taken:
+        found.values["repo"] = taken
 
 
 def _take_upstream(http: Table, prefix: str, found: Imported) -> None:

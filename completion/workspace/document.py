@@ -92,6 +92,13 @@ class Document:
         before = self.text[self.offset(Position(line, 0)) : self.offset(position)]
         return Position(line, self.width(before))
 
+    def line_around(self, position: AnyPosition) -> tuple[str, str]:
+        """The text of a position's line before it and after it, without the line's end."""
+        offset = self.offset(position)
+        line_end = LINE_END.search(self.text, offset)
+        start = self.offset(Position(self.clamped(position).line, 0))
+        return self.text[start:offset], self.text[offset : line_end.start() if line_end else None]
+
     def width(self, text: str) -> int:
         return self._encoding.width(text)
 

@@ -128,7 +128,7 @@ def test_half_an_emoji_and_nulls_are_accepted(scripted):
         ("completions", b"[]", "must be a JSON object"),
         ("completions", b"{}", "either `prompt`"),
         ("completions", b'{"prompt": 7}', "prompt: Expected `str"),
-        ("completions", b'{"prompt": "a", "max_tokens": -1}', "max_tokens: Expected `int` >="),
+        ("completions", b'{"prompt": "a", "max_tokens": -2}', "max_tokens: Expected `int` >="),
         ("completions", b'{"prompt": "a", "temperature": NaN}', "not valid JSON"),
         ("completions", b'{"prompt": "a", "stream": []}', "stream: Expected `bool"),
         ("completions", b'{"segments": {"suffix": ""}}', "missing required field `prefix`"),

@@ -163,7 +163,8 @@ def test_malformed_messages_get_errors_and_the_session_lives(scripted, editor):
     editor.notify("textDocument/didChange", {"nonsense": True})
     editor.notify("$/cancelRequest")
     scripted.upstream.failure = 500, b"no"
-    assert set(editor.request(INLINE, place(URI, 0, 4))["error"]) == {"code", "message"}
+    asked_for = place(URI, 0, 4) | {"context": {"triggerKind": 1}}
+    assert set(editor.request(INLINE, asked_for)["error"]) == {"code", "message"}
     scripted.upstream.failure = None
     assert editor.suggest(URI, 0, 4, trigger=0)
 

@@ -1,5 +1,7 @@
 """Clients with no ghost text, clients that ask why, and options that cannot be honoured."""
 
+import json
+
 import pytest
 
 from tests.support.lsp import over_socket, place, position
@@ -86,3 +88,44 @@ def test_ignore_eos_writes_past_the_models_own_end(real):
     limit = plain["usage"]["completion_tokens"] + 8
     forced = real.chat("Hello", temperature=0, max_tokens=limit, ignore_eos=True).json()
     assert forced["usage"]["completion_tokens"] == limit
+
+
+@pytest.mark.slow
+def test_llama_vims_warm_up_of_chat_writes_nothing(real):
+    messages = [{"role": "user", "content": "Make this shorter, please: a = a + 1"}]
+    warmed = real.http.post("/v1/chat/completions", json={"messages": messages, "n_predict": 0})
+    assert warmed.json()["usage"]["completion_tokens"] == 0
+    answer = real.http.post("/v1/chat/completions", json={"messages": messages, "n_predict": 2})
+    usage = answer.json()["usage"]
+    assert usage["completion_tokens"] == 2
+    assert usage["prompt_tokens_details"]["cached_tokens"] == usage["prompt_tokens"] - 1
+
+
+def test_no_limit_and_null_options_mean_the_servers_own(scripted):
+    options = {"num_predict": None, "presence_penalty": None, "stop": None}
+    body = {"messages": [{"role": "user", "content": "Hi"}], "stream": False, "options": options}
+    assert scripted.http.post("/api/chat", json=body).json()["message"]["content"] == "ok"
+    assert scripted.chat(max_tokens=-1).is_success and scripted.complete(max_tokens=-1).is_success
+    assert all(body["max_tokens"] > 8 for _, body, _ in scripted.upstream.requests)
+    assert "at least 1, or -1" in scripted.complete(max_tokens=0).json()["error"]["message"]
+    version = scripted.http.get("/api/version").json()["version"]
+    assert tuple(map(int, version.split("."))) >= (0, 6, 4)
+
+
+def test_a_java_client_that_offers_http_2_is_answered(scripted):
+    """Java's own HTTP client, which JetBrains' plugins may use, sends these over plain HTTP."""
+    upgrade = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
+    names = [each["id"] for each in scripted.http.get("/v1/models", headers=upgrade).json()["data"]]
+    messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"}]
+    body = json.dumps({"model": names[-1], "messages": messages, "stream": True, "tools": []})
+    reply = scripted.http.post(
+        "/v1/chat/completions", content=iter([body.encode()]), headers=upgrade
+    )
+    assert '"content":"ok"' in reply.text and reply.text.endswith("data: [DONE]\n\n")
+
+
+def test_a_plain_completion_is_counted(scripted):
+    before = scripted.http.get("/dashboard.json").json()["samples"][-1:]
+    scripted.complete()
+    (last,) = scripted.http.get("/dashboard.json").json()["samples"][-1:]
+    assert [last] != before and last["first_token_ms"] is not None

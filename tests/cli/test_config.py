@@ -144,14 +144,14 @@ def test_tabbys_file_is_imported_wherever_it_was_put(home, tmp_path, name):
             load_settings({})
     said = config("import", str(home / name))
     assert tomllib.loads((home / "config.toml").read_text()) == {
-        "repo": [str(shop)],
+        "repo": [str(shop), "https://me:hush@example.com/far.git"],
         "model": "http://127.0.0.1:1/v1#codellama:7b",
         "model_format": "codellama",
         "chat_model": "http://127.0.0.1:2/v1#big",
         "chat_upstream_key": "hush",
         "max_tokens": 32,
     }
-    assert "far.git is no folder" in said and "no embeddings" in said and "hush" not in said
+    assert "far.git" in said and "no embeddings" in said and "hush" not in said + config("show")
     assert text in [path.read_text() for path in home.glob("*tabby.toml")]
 
 

@@ -138,3 +138,20 @@ def test_the_cpu_plan_is_within_fifteen_percent_of_the_measured_peak(smol):
     flags = ["--model", str(smol), "--context-size", "1024", "--kept-prompts", "90MiB"]
     planned, measured = peak_with_full_caches(flags)
     assert planned == pytest.approx(measured, rel=0.15)
+
+
+@pytest.mark.parametrize("vram", ["5GiB", "24GiB"])
+def test_a_server_for_a_team_gets_slots_from_the_memory_that_is_spare(tmp_path, vram):
+    model = config_only(tmp_path / "model", 28, 1536, 12, 2, 8960, 151_936)
+
+    def plan(host, *flags):
+        chosen = "--model", model, "--chat-model", "none", "--vram", vram, *flags
+        return json.loads(midline("plan", "--json", *chosen, env={"MIDLINE_HOST": host}).stdout)
+
+    alone, shared = plan("localhost"), plan("0.0.0.0")
+    fixed = plan("0.0.0.0", "--parallelism", 2)
+    slots = [each["models"][0]["slots"] for each in (alone, fixed, shared)]
+    assert slots[:2] == [2, 3] and slots[2] > 3 and (slots[2] == 17) == (vram == "24GiB")
+    assert shared["models"][0]["precision"] == alone["models"][0]["precision"]
+    (before,), (after,) = alone["memory"], shared["memory"]
+    assert after["needed_bytes"] <= (before["needed_bytes"] + before["free_bytes"]) / 2

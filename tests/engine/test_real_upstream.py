@@ -7,6 +7,7 @@ import subprocess
 from contextlib import aclosing
 from dataclasses import replace
 
+import httpx2
 import pytest
 
 from bench.served import llama_server
@@ -164,3 +165,52 @@ async def test_ollama_gets_the_prompt_raw_and_says_what_it_has(ollama):
     async with service_for(f"{ollama}#absent") as service:
         with pytest.raises(UpstreamFailed, match="not found"):
             await generate(service.suggester.model, "a")
+
+
+async def test_tokens_that_a_speculating_server_did_not_score_are_not_certain(weights):
+    guessing = "--spec-type ngram-simple --spec-ngram-simple-size-n 2 --spec-ngram-simple-size-m 4"
+    with llama_server(weights, f"-c 512 -np 1 -t 1 {guessing}".split()) as server:
+        async with service_for(server.url) as service:
+            generation = Generation(["red, green, blue; " * 4 + "red,"], 12)
+            pieces = [each async for each in service.suggester.model.generate(generation)]
+    assert "".join(each.text for each in pieces).startswith(" green, blue; red, green")
+    assert all(each.logprob < 0 for each in pieces if each.text)
+
+
+@pytest.fixture
+def router(fim_weights, tmp_path):
+    for name in ("another", "mine"):
+        (tmp_path / f"{name}.gguf").symlink_to(fim_weights)
+    port = free_port()
+    flags = f"--models-dir {tmp_path} --port {port} --offline -c 256 -np 1 -t 1".split()
+    quietly = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    own_cache = os.environ | {"LLAMA_CACHE": str(tmp_path / "cache")}
+    with subprocess.Popen([installed("llama-server"), *flags], env=own_cache, **quietly) as server:
+        try:
+            wait_for(lambda: is_listening(port))
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            server.terminate()
+
+
+async def test_a_router_is_asked_about_the_model_that_is_meant(router):
+    # The second names none, and gets the one that is loaded by then.
+    for url in (f"{router}#mine", router):
+        async with service_for(url) as service:
+            model = service.suggester.model
+            assert (model.name, model.context_size, service.problems()) == ("mine", 256, [])
+            assert service.suggester.builder.format.fills
+
+
+async def test_ollama_loads_a_model_whose_only_request_was_cancelled(ollama):
+    def loaded():
+        listed = httpx2.get(f"{ollama}/api/ps", trust_env=False).json()["models"]
+        return "smol:latest" in [each["name"] for each in listed]
+
+    httpx2.post(f"{ollama}/api/generate", json={"model": "smol", "keep_alive": 0}, trust_env=False)
+    wait_for(lambda: not loaded())
+    async with service_for(f"{ollama}/v1#smol", model_format="prefix-only") as service:
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(generate(service.suggester.model, "one, two,", 500), 0.1)
+        await asyncio.sleep(1)
+        await eventually(loaded, 60)

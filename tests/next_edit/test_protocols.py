@@ -126,6 +126,10 @@ ANSWERS = {
         WINDOW.replace("* r", "* r<|user_cursor|>"),
         "def area(r<|user_cursor|>: float):\n    return 1\n=======\n<[fim-middle]>",
     ),
+    "zeta2.1": (
+        f"<|marker_1|>{WINDOW}",
+        "def area(r<|user_cursor|>: float):\n    return 1\n<|marker_2|>\n<[fim-middle]>",
+    ),
 }
 
 

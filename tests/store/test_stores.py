@@ -12,10 +12,12 @@ from pathlib import Path
 import pytest
 
 from completion.base.errors import MidlineError
+from completion.base.remotes import Remote
 from completion.store.confidence import fitted_threshold, save_threshold
 from completion.store.database import open_store
 from completion.store.events import Event, Events
 from completion.store.tokens import Tokens
+from completion.store.usage import Grouping
 
 DAY = 86400
 # As first released. They must always open.
@@ -34,6 +36,40 @@ UPDATE tokens SET repos = '["/src/shop"]' WHERE name = 'laptop';
 PRAGMA user_version = 2;
 """
 )
+TOKENS_3 = (
+    TOKENS_2
+    + """
+ALTER TABLE tokens ADD COLUMN sees_all_usage INTEGER NOT NULL DEFAULT 0;
+UPDATE tokens SET repos = '["/src/shop", "git@example.com:shop.git#dev"]', sees_all_usage = 1;
+PRAGMA user_version = 3;
+"""
+)
+USAGE_2 = """
+CREATE TABLE events (time REAL NOT NULL, kind TEXT NOT NULL, suggestion TEXT NOT NULL,
+    user TEXT NOT NULL, language TEXT NOT NULL, model TEXT NOT NULL,
+    characters INTEGER NOT NULL DEFAULT 0, UNIQUE (user, suggestion, kind));
+CREATE INDEX events_by_time ON events (time, language, kind);
+CREATE TABLE daily (day INTEGER NOT NULL, user TEXT NOT NULL, language TEXT NOT NULL,
+    model TEXT NOT NULL, shown INTEGER NOT NULL, accepted INTEGER NOT NULL,
+    characters INTEGER NOT NULL, PRIMARY KEY (day, user, language, model)) WITHOUT ROWID;
+INSERT INTO events VALUES ({now}, 'accepted', 'a', 'local', 'go', 'm', 7);
+INSERT INTO daily VALUES ({day}, 'local', 'go', 'm', 0, 1, 7);
+CREATE TRIGGER counted AFTER INSERT ON events WHEN new.kind != 'dismissed' BEGIN
+    INSERT INTO daily VALUES (CAST(new.time / 86400 AS INTEGER), new.user, new.language, new.model,
+        new.kind = 'shown', new.kind = 'accepted', new.characters)
+    ON CONFLICT (day, user, language, model) DO UPDATE SET shown = shown + excluded.shown,
+        accepted = accepted + excluded.accepted, characters = characters + excluded.characters;
+END;
+CREATE TRIGGER forgotten AFTER DELETE ON events WHEN old.kind != 'dismissed' BEGIN
+    UPDATE daily SET shown = shown - (old.kind = 'shown'),
+        accepted = accepted - (old.kind = 'accepted'), characters = characters - old.characters
+    WHERE (day, user, language, model)
+        = (CAST(old.time / 86400 AS INTEGER), old.user, old.language, old.model);
+    DELETE FROM daily WHERE day = CAST(old.time / 86400 AS INTEGER) AND user = old.user
+        AND shown + accepted = 0;
+END;
+PRAGMA user_version = 2;
+"""
 USAGE_1 = """
 CREATE TABLE events (time REAL NOT NULL,
     kind TEXT NOT NULL CHECK (kind IN ('shown', 'accepted', 'dismissed')),
@@ -54,6 +90,26 @@ def run_sql(path, script):
 def rows(path, query):
     with closing(sqlite3.connect(path)) as connection:
         return connection.execute(query).fetchall()
+
+
+async def counts(events):
+    found = await events.totals([Grouping.LANGUAGE], 1000)
+    return {each.group["language"]: (each.shown, each.accepted, each.characters) for each in found}
+
+
+async def test_version_2_events_open(home):
+    run_sql(home / "usage.db", USAGE_2.format(now=time.time(), day=int(time.time() // DAY)))
+    with closing(Events(DAY)) as events:
+        await events.add(Event("accepted", "b", "local", "go", "m", 3))
+        assert await counts(events) == {"go": (0, 2, 10)}
+
+
+def test_version_3_tokens_open(home):
+    run_sql(home / "tokens.db", TOKENS_3.format(old="", live=hashlib.sha256(b"live").hexdigest()))
+    with closing(Tokens()) as tokens:
+        found = tokens.find("live")
+    assert found.sees_all_usage
+    assert found.limits == (Path("/src/shop"), Remote("git@example.com:shop.git", "dev"))
 
 
 def test_version_1_tokens_open(home):
@@ -86,7 +142,7 @@ async def test_version_1_events_open_and_are_kept_as_long_as_asked(home, days, n
     with closing(Events(days * DAY)) as events:
         await events.prune()
         assert rows(home / "usage.db", "SELECT count(*) FROM events") == [(n_left,)]
-        assert (await events.counts(0)).get("go") == ({"shown": 1, "accepted": 1} if days else None)
+        assert (await counts(events)).get("go") == ((1, 1, 0) if days else None)
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -94,7 +150,7 @@ async def test_an_accepted_suggestion_is_never_also_dismissed(home, order):
     with closing(Events(DAY)) as events:
         for kind in ["shown", "shown", "dismissed", "accepted"][::order]:
             await events.add(Event(kind, "id", "local", "go", "m"))
-        assert await events.counts(0) == {"go": {"shown": 1, "accepted": 1}}
+        assert await counts(events) == {"go": (1, 1, 0)}
 
 
 def test_a_migration_happens_wholly_or_not_at_all(tmp_path):
@@ -164,4 +220,4 @@ async def test_a_request_that_outlives_the_store_is_told_so(home):
     await events.add(Event("shown", "a", "local", "go", "m"))
     events.close()
     with pytest.raises(MidlineError, match="stopping"):
-        await events.counts(0)
+        await counts(events)

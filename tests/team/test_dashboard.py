@@ -147,3 +147,27 @@ def test_it_is_truthful_about_upstreams_users_and_a_frozen_server(scripted_with,
         shows("#problems", "has not answered")
         process.resume()
         shows("#status", "locked")
+
+
+def test_usage_errors_and_dates_read_well_on_a_phone(scripted_with):
+    def shows(name, text):
+        expect(page.locator(name)).to_contain_text(text, timeout=60_000)
+
+    with scripted_with("--keep-events", "36h") as server, chromium() as browser:
+        for kind in ("view", "select"):
+            server.http.post("/v1/events", json={"type": kind, "completion_id": "cmpl-go-a"})
+        server.complete()
+        page = browser.new_page(viewport={"width": 320, "height": 800})
+        page.goto(server.url)
+        shows("#usage", "Everyone's suggestions in the last 36 hours")
+        page.select_option("#grouping", "language")
+        shows("#usage", "go")
+        expect(page.locator("#indexes code")).to_have_text("--repo")
+        first, last = (each.bounding_box() for each in page.locator("#latency svg text").all()[-2:])
+        assert first["x"] + first["width"] < last["x"]
+
+        server.upstream.failure = 500, b"out of memory"
+        page.press("#code", "Control+Enter")
+        shows("#status", "degraded")
+        shows("#explanation .error", "out of memory")
+        assert "`" not in page.inner_text("body")

@@ -11,7 +11,7 @@ import pytest
 from websockets.exceptions import InvalidStatus
 
 from tests.support.lsp import over_socket
-from tests.support.running import bearer, free_port, installed, is_listening, wait_for
+from tests.support.running import bearer, free_port, installed, is_listening, service_for, wait_for
 from tests.support.servers import HANG
 
 pytestmark = pytest.mark.tools
@@ -71,3 +71,18 @@ def test_tokens_streams_and_sockets_work_through_it(scripted_with, certificate, 
         with http.stream("POST", "/v1/completions", json=body, headers=user) as reply:
             assert "begun" in next(reply.iter_lines())
         assert server.upstream.hung_up.wait(30)
+
+
+@pytest.mark.parametrize("status", [500, 502])
+async def test_an_upstream_whose_proxy_fails_every_request_is_not_ready(
+    status, certificate, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate[0]))
+    nobody = SimpleNamespace(url=f"http://127.0.0.1:{free_port()}")
+    if status == 500:
+        nobody.url += "; return 500"
+    with nginx(nobody, certificate, tmp_path) as proxy:
+        async with service_for(proxy.url) as service:
+            (problem,) = service.problems()
+            assert service.status() == "degraded"
+    assert f"HTTP {status}: {status} " in problem and "<" not in problem

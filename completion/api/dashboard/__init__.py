@@ -1,7 +1,6 @@
 """The page at `/`, and the figures that it draws."""
 
 import contextlib
-import time
 from importlib.resources import files
 from typing import Any
 
@@ -12,6 +11,7 @@ from completion.api.health import health_of
 from completion.api.http.replies import AnyRequest
 from completion.base.errors import MidlineError
 from completion.service.service import Service
+from completion.store.usage import Grouping, Total
 
 ASSETS = {
     "/": ("index.html", "text/html"),
@@ -27,7 +27,7 @@ _HEADERS = {
     "frame-ancestors 'none'",
     "Cache-Control": "no-cache",
 }
-_ACCEPTANCE_DAYS = 30
+_DAYS = 30
 
 
 @get(list(ASSETS), include_in_schema=False)
@@ -41,17 +41,27 @@ async def asset(request: AnyRequest) -> Response[bytes]:
 async def figures(request: AnyRequest) -> dict[str, Any]:
     service: Service = request.app.state.service
     await service.check_models(within=1)
-    acceptance = {}
+    caller = caller_of(request)
+    sees_all = caller.local or bool(caller.token and caller.token.sees_all_usage)
+    acceptance: list[Total] = []
+    usage: dict[Grouping, list[dict[str, str | int]]] = {}
     with contextlib.suppress(MidlineError):  # Health says why.
-        acceptance = await service.monitor.events.counts(time.time() - _ACCEPTANCE_DAYS * 86400)
+        events = service.monitor.events
+        acceptance = await events.totals([Grouping.LANGUAGE], _DAYS)
+        for grouping in Grouping:
+            found = await events.totals([grouping], _DAYS, None if sees_all else caller.user)
+            usage[grouping] = [each.as_row() for each in found]
     return {
-        "health": health_of(service, caller_of(request)),
+        "health": health_of(service, caller),
         "plans": service.engine.memory_plans(),
         "samples": list(service.monitor.samples),
-        "acceptance": acceptance,
-        "acceptance_days": min(_ACCEPTANCE_DAYS, service.settings.keep_events / 86400),
+        "acceptance": {each.group[Grouping.LANGUAGE]: each.as_row() for each in acceptance},
+        "usage": usage,
+        "sees_all_usage": sees_all,
+        "acceptance_days": min(_DAYS, service.settings.keep_events / 86400),
         "n_editors": len(request.app.state.connections.editors),
-        "is_local": caller_of(request).local,
+        "is_local": caller.local,
+        "is_limited": caller.roots is not None,
         "started": service.monitor.started,
         "edits": {kind: dict(counts) for kind, counts in service.monitor.edits.items()},
     }

@@ -1,7 +1,7 @@
 // The server's state, refreshed only while the page can be seen.
 
 import { bars, dots } from "./charts.js";
-import { ask, byId, element, quiet, resetField, table } from "./page.js";
+import { ask, byId, element, prose, quiet, resetField, table } from "./page.js";
 import { clearPlayground, startPlayground } from "./playground.js";
 
 const REFRESH_MS = 2000;
@@ -12,12 +12,28 @@ const percent = (share) => `${Math.round(100 * share)}%`;
 const size = (bytes) =>
   bytes >= 2 ** 30 ? `${(bytes / 2 ** 30).toFixed(2)} GiB` : `${Math.round(bytes / 2 ** 20)} MiB`;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
-const items = (sentences) => sentences.map((sentence) => element("li", "", sentence));
+const items = (sentences) => sentences.map((sentence) => element("li", "", ...prose(sentence)));
 const moment = (time) =>
   new Date(1000 * time).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
-const span = (samples) => [samples[0], samples.at(-1)].map(({ time }) => moment(time));
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const widthOf = (id) => Math.max(byId(id).clientWidth, 240);
+
+/** The two ends of a time axis, short enough for a phone: times of one day, or else dates. */
+function span(samples) {
+  const ends = [samples[0], samples.at(-1)].map(({ time }) => new Date(1000 * time));
+  const isOneDay = ends[0].toDateString() === ends[1].toDateString();
+  return ends.map((end) =>
+    end.toLocaleString([], isOneDay ? { timeStyle: "short" } : { dateStyle: "short" }),
+  );
+}
+
+function period(days) {
+  if (Number.isInteger(days)) {
+    return counted(days, "day");
+  }
+  const minutes = Math.ceil(Number((24 * 60 * days).toFixed(3)));
+  return minutes % 60 ? counted(minutes, "minute") : counted(minutes / 60, "hour");
+}
 
 /** Between two values, it lies in proportion. */
 function quantile(sorted, share) {
@@ -72,9 +88,23 @@ function plan(plans) {
   return parts.length ? parts : [quiet("No model runs here.")];
 }
 
-function indexes({ indexes }) {
+function indexes({ indexes, clones }, isLocal, isLimited) {
+  const source = (root) => {
+    const clone = clones.find((each) => each.root === root);
+    const branch = clone?.branch ? `#${clone.branch}` : "";
+    const commit = clone?.commit ? ` at ${clone.commit.slice(0, 12)}` : "";
+    return clone ? clone.url + branch + commit : root;
+  };
+  let advice = "The server's owner adds one with `--repo`.";
+  if (clones.length) {
+    advice = "No repository has been fetched yet.";
+  } else if (isLocal) {
+    advice = "Pass `--repo`, or open one in an editor on this machine.";
+  } else if (isLimited) {
+    advice = "Your token is for none that this server has.";
+  }
   const rows = indexes.map((each) => [
-    each.root,
+    source(each.root),
     each.problem ?? (each.finished ? "up to date" : `${each.n_done} of ${each.n_total}`),
     each.n_indexed,
     each.n_definitions,
@@ -84,7 +114,7 @@ function indexes({ indexes }) {
   ]);
   return rows.length
     ? [table(["Folder", "State", "Files", "Definitions", "Skipped"], rows)]
-    : [quiet("No folder is indexed. Pass --repo, or open one in an editor on this machine.")];
+    : [quiet(`No folder is indexed. ${advice}`)];
 }
 
 function latency(samples, since) {
@@ -165,6 +195,22 @@ function acceptance(label, counts, whole, period) {
   return rows.length ? [heading, bars(label, rows)] : [quiet(`None ${whole} ${period}.`)];
 }
 
+function usage({ usage, sees_all_usage }, kept) {
+  const grouping = byId("grouping").value;
+  const rows = (usage[grouping] ?? []).map(({ [grouping]: name, shown, accepted, characters }) => [
+    name,
+    shown.toLocaleString(),
+    accepted.toLocaleString(),
+    percent(accepted / Math.max(shown, accepted)),
+    characters.toLocaleString(),
+  ]);
+  const headings = [grouping[0].toUpperCase() + grouping.slice(1), "Shown", "Accepted", "Rate"];
+  return [
+    quiet(`${sees_all_usage ? "Everyone's" : "Your"} suggestions in the last ${kept}.`),
+    rows.length ? table([...headings, "Characters"], rows) : quiet("None yet."),
+  ];
+}
+
 function showStatus(status, problems) {
   Object.assign(byId("status"), { textContent: status, className: `badge ${status}` });
   byId("problems").replaceChildren(...items(problems));
@@ -187,17 +233,18 @@ function show(figures) {
   byId("next-remote").hidden = figures.is_local;
   byId("address").textContent = new URL(".", location.href).href;
   const since = `since the server started, at ${moment(figures.started)}`;
-  const kept = days < 1 ? counted(Math.ceil(24 * days), "hour") : counted(Math.ceil(days), "day");
+  const kept = period(days);
   const panels = {
     models: models(health),
     notes: items(health.notes),
     plan: plan(plans),
-    indexes: indexes(health),
+    indexes: indexes(health, figures.is_local, figures.is_limited),
+    usage: days ? usage(figures, kept) : [quiet("Not counted, as `--keep-events` is 0.")],
     latency: latency(samples, since),
     reuse: reuse(samples, since),
     acceptance: days
       ? acceptance("Acceptance by language", figures.acceptance, "shown", `in the last ${kept}`)
-      : [quiet("Not counted, as --keep-events is 0.")],
+      : [quiet("Not counted, as `--keep-events` is 0.")],
     edits: acceptance("Next edits by kind", edits, "offered", since),
   };
   for (const [id, parts] of Object.entries(panels)) {
@@ -212,7 +259,7 @@ let latest = 0;
 function forget() {
   sessionStorage.removeItem("token");
   clearPlayground();
-  for (const id of ["models", "notes", "plan", "indexes"]) {
+  for (const id of ["models", "notes", "plan", "indexes", "usage"]) {
     byId(id).replaceChildren();
   }
 }
@@ -247,12 +294,13 @@ async function refresh() {
   if (own !== latest) {
     return;
   }
-  const drawing = JSON.stringify([outcome.figures, innerWidth]);
+  const drawing = JSON.stringify([outcome.figures, innerWidth, byId("grouping").value]);
   if (outcome.error) {
     showFailure(outcome.error);
   } else if (drawing !== lastShown) {
     // Drawing the same again would drop what the user has selected.
-    if (outcome.figures.health.status !== byId("status").textContent) {
+    const hasRecovered = byId("status").textContent !== "ready";
+    if (hasRecovered && outcome.figures.health.status === "ready") {
       byId("explanation").querySelector(".error")?.remove();
     }
     show(outcome.figures);
@@ -269,6 +317,7 @@ byId("sign-out").addEventListener("click", () => {
   void refresh();
 });
 addEventListener("resize", refresh);
+byId("grouping").addEventListener("change", refresh);
 byId("sign-in").addEventListener("submit", (event) => {
   event.preventDefault();
   // A header can hold nothing else, and no token does.

@@ -16,7 +16,11 @@ export function resetField(id) {
   byId(id).replaceWith(fresh);
 }
 
-export const quiet = (text) => element("p", "quiet", text);
+/** The server's sentences put commands between backticks. */
+export const prose = (text) =>
+  text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? element("code", "", part) : part));
+
+export const quiet = (text) => element("p", "quiet", ...prose(text));
 
 export function table(headings, rows) {
   const cell = (tag, content, column) => {

@@ -1,6 +1,6 @@
 // Asking for one suggestion, and showing how it came about.
 
-import { ask, byId, element, quiet, resetField, table } from "./page.js";
+import { ask, byId, element, prose, quiet, resetField, table } from "./page.js";
 
 const LINES_AFTER = 4;
 let latest = 0;
@@ -77,7 +77,7 @@ export function startPlayground(onAnswer) {
     shown.replaceChildren(quiet("Asking the model…"));
     const parts = await ask("v1/explain", { prefix, suffix, filepath: byId("path").value }).then(
       (made) => explanation(made, prefix, suffix),
-      (error) => [element("p", "error", error.message)],
+      (error) => [element("p", "error", ...prose(error.message))],
     );
     if (own === latest) {
       shown.replaceChildren(...parts);

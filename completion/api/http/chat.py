@@ -15,6 +15,7 @@ from completion.api.http.options import (
     TokenUsage,
     envelope,
     finish_reason,
+    token_limit,
     token_usage,
 )
 from completion.api.http.prompts import gathered
@@ -56,6 +57,13 @@ class ChatCompletionRequest(Options, kw_only=True):
     max_completion_tokens: MaxTokens | None = None
     tools: list[Any] = field(default_factory=list)
     tool_choice: Any = None
+    # llama-server's. Zero only warms the cache, and a negative number asks for nothing.
+    n_predict: Annotated[int, Meta(le=1 << 30)] = -1
+
+    def __post_init__(self) -> None:
+        self.max_tokens = token_limit(self.max_completion_tokens) or token_limit(self.max_tokens)
+        if self.n_predict >= 0:
+            self.max_tokens = self.n_predict
 
 
 class Said(Struct):
@@ -90,9 +98,10 @@ async def chat_completions(
     if data.tools and data.tool_choice not in (None, "auto", "none"):
         raise BadRequest("Midline does not call tools. Leave out `tool_choice`.")
     messages = [message.plain() for message in data.messages]
-    limit = data.max_completion_tokens or data.max_tokens
     user = caller_of(request).user
-    pieces = _answer(service, ChatRequest(messages, limit, data.sampling(), data.stops(), user))
+    pieces = _answer(
+        service, ChatRequest(messages, data.max_tokens, data.sampling(), data.stops(), user)
+    )
     head = envelope("chatcmpl", service.chat.model.name)
     if data.stream:
         return await event_stream(_events(pieces, head, data.wants_usage_event()))  # type: ignore[return-value]

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from litestar import Response, post
 from msgspec import Meta, Struct, field
 
+from completion.api.access import caller_of
 from completion.api.http.options import Options, TokenUsage, envelope, finish_reason, token_usage
 from completion.api.http.prompts import answer_prompt, gathered, suggested
 from completion.api.http.replies import AnyRequest, event_stream, workspace_of
@@ -53,6 +54,7 @@ async def completions(data: CompletionRequest, request: AnyRequest) -> Response[
     if data.stream:
         return await event_stream(_events(pieces, head, data.wants_usage_event()))  # type: ignore[return-value]
     whole = await gathered(pieces)
+    service.monitor.offered(head["id"], caller_of(request).user, whole.text)
     return Response(Completion(**head, choices=[_choice(whole)], usage=token_usage(whole.usage)))
 
 

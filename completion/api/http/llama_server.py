@@ -94,9 +94,10 @@ async def health(request: AnyRequest) -> dict[str, str]:
 async def props(request: AnyRequest) -> dict[str, Any]:
     service: Service = request.app.state.service
     model = _main_model(service)
+    planned = (each.parallelism for each in service.engine.planned.models)
     return {
         "default_generation_settings": {"n_ctx": model.context_size},
-        "total_slots": service.settings.parallelism,
+        "total_slots": service.settings.parallelism or next(planned, 1),
         "model_path": model.name,
         "build_info": f"midline {__version__}",
     }

@@ -47,7 +47,7 @@ async def next_edit(data: NextEditRequest, request: AnyRequest) -> Json:
     uri = data.document.uri or "untitled"
     workspace = Workspace(caller.user, caller.local, roots=caller.roots)
     workspace.git_url = data.git_url
-    with closing(workspace), closing(service.next_edits(workspace)) as session:
+    with closing(workspace), closing(service.next_edits(workspace, is_counted=False)) as session:
         workspace.open(uri, document)
         await in_thread(lambda: _remember(data, uri, document, session.history))
         offer = await session.offer(uri, document.offset(data.position))

@@ -22,6 +22,8 @@ from completion.engine.protocol import Usage
 from completion.service.service import Service
 from completion.suggest.request import Delivery
 
+# The oldest that Copilot Chat accepts. Clients switch features on by this number.
+_OLLAMA_VERSION = "0.6.4"
 _DETAILS = {"format": "onnx", "family": "midline", "parameter_size": "", "quantization_level": ""}
 
 
@@ -105,7 +107,7 @@ async def tags(request: AnyRequest) -> dict[str, Any]:
 
 @get("/api/version", summary="Ollama: the server's version")
 async def version() -> dict[str, str]:
-    return {"version": __version__}
+    return {"version": _OLLAMA_VERSION, "midline": __version__}
 
 
 ROUTES = [generate, chat, show, tags, version]

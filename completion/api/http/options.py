@@ -15,7 +15,14 @@ _MAX_STOPS = 64
 _LONGEST_STOP = 1000
 Penalty = Annotated[float, Meta(ge=-2, le=2)]
 Factor = Annotated[float, Meta(ge=0, le=100)]
-MaxTokens = Annotated[int, Meta(ge=1, le=1 << 30)]
+# -1 leaves it to the server.
+MaxTokens = Annotated[int, Meta(ge=-1, le=1 << 30)]
+
+
+def token_limit(asked: int | None) -> int | None:
+    if asked == 0:
+        raise ValueError("the limit on tokens must be at least 1, or -1 for the server's own")
+    return None if asked == -1 else asked
 
 
 class StreamOptions(Struct):
@@ -41,6 +48,9 @@ class Options(Struct, kw_only=True):
     n: Annotated[int, Meta(ge=1, le=1)] = 1
     stream: bool = False
     stream_options: StreamOptions | None = None
+
+    def __post_init__(self) -> None:
+        self.max_tokens = token_limit(self.max_tokens)
 
     def sampling(self) -> dict[str, Any]:
         """The fields of `Sampling` that the request sets."""

@@ -1,5 +1,6 @@
 """What a prompt means, whichever dialect carried it."""
 
+import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
@@ -7,6 +8,7 @@ from dataclasses import replace
 from completion.engine.model import Generation, Piece
 from completion.engine.protocol import Usage
 from completion.prompt.parsing import parse_context, parse_template
+from completion.service.monitor import Monitor
 from completion.service.service import Service
 from completion.suggest.request import Delivery, SuggestRequest
 
@@ -25,9 +27,18 @@ def answer_prompt(
     if suffix is not None:
         return suggested(service, replace(request, prefix=prompt, suffix=suffix))
     limit = request.max_tokens or _PLAIN_MAX_TOKENS
-    model = service.suggester.model
     user = request.workspace.user
-    return model.generate(Generation([prompt], limit, request.sampling, request.stop, user=user))
+    generation = Generation([prompt], limit, request.sampling, request.stop, user=user)
+    return _counted(service.suggester.model.generate(generation), service.monitor)
+
+
+async def _counted(pieces: AsyncGenerator[Piece], monitor: Monitor) -> AsyncGenerator[Piece]:
+    started = time.perf_counter()
+    async with aclosing(pieces):
+        async for piece in pieces:
+            if piece.finish:
+                monitor.answered(piece.usage, time.perf_counter() - started)
+            yield piece
 
 
 async def suggested(service: Service, request: SuggestRequest) -> AsyncGenerator[Piece]:

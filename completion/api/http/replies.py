@@ -44,7 +44,13 @@ class JsonRequest(AnyRequest):
             raise BadRequest("The request body must be a JSON object.")
         refuse_unsupported(body)
         # Clients send null for "the default".
-        return {key: value for key, value in body.items() if value is not None}
+        if isinstance(body.get("options"), dict):
+            body["options"] = _without_nulls(body["options"])
+        return _without_nulls(body)
+
+
+def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value is not None}
 
 
 def workspace_of(request: AnyRequest) -> Workspace:

@@ -11,6 +11,7 @@ from completion.api.access import caller_of
 from completion.api.health import Health, health_of
 from completion.api.http.replies import AnyRequest
 from completion.api.same_settings import comparable
+from completion.base.remotes import folder_of, label_of
 from completion.service.diagnosis import exercise
 from completion.service.service import Service
 
@@ -50,6 +51,7 @@ async def status(request: AnyRequest) -> dict[str, Any]:
         "started": psutil.Process().create_time(),
         "resident_bytes": _resident_bytes(),
         "plans": service.engine.memory_plans(),
+        "repos": {str(folder_of(each)): label_of(each) for each in service.settings.repo},
         "settings": comparable(service.settings),
     }
 

@@ -33,12 +33,16 @@ class Acceptance:
         """LSP4IJ, for one, never runs the command."""
         is_inserted = any(edit.inserted == self._text for edit in edits)
         if uri == self._uri and is_inserted and len(self._text) > 1:
-            self._monitor.record_soon("accepted", self._showing, self._user)
+            self.accepted_soon(self._showing)
+
+    def accepted_soon(self, suggestion_id: str) -> None:
+        self._monitor.record_soon("accepted", suggestion_id, self._user)
 
     def offered(self, suggestion_id: str, uri: str, text: str) -> types.Command:
         """Empty for no suggestion. One that is being typed along keeps its id, and counts once."""
         self._uri = uri
         self._text = text
+        self._monitor.offered(suggestion_id, self._user, text)
         if suggestion_id != self._showing:
             if self._showing:
                 self._monitor.record_soon("dismissed", self._showing, self._user)

@@ -41,6 +41,7 @@ class InlineCompletions:
         self._tasks = self._workspace.state(self, Tasks)
         self.acceptance = Acceptance(server, service.monitor, self._workspace.user)
         self._can_replace = False
+        self._is_copilot = False
         self._takes_only_lf = False
         self._asks_again = False
         self._told: set[str] = set()
@@ -52,7 +53,13 @@ class InlineCompletions:
         # pygls sets attributes on its handlers, which a bound method does not allow.
         @server.feature(types.TEXT_DOCUMENT_INLINE_COMPLETION, types.InlineCompletionOptions())
         async def whole(params: types.InlineCompletionParams) -> types.InlineCompletionList:
-            return await self.complete(params, None)
+            answer = await self.complete(params, None)
+            document = self._workspace.document(params.text_document.uri)
+            if self._is_copilot and document:
+                return types.InlineCompletionList(
+                    [_as_whole_line(each, document) for each in answer.items]
+                )
+            return answer
 
         @server.feature(STREAM_METHOD)
         async def streamed(params: StreamParams) -> types.InlineCompletionList:
@@ -89,7 +96,8 @@ class InlineCompletions:
         options = options if isinstance(options, dict) else {}
         known = bool(params.client_info and _REPLACING_CLIENTS.search(params.client_info.name))
         said = options.get("replaceRestOfLine")
-        self._can_replace = said if isinstance(said, bool) else known
+        self._is_copilot = "editorPluginInfo" in options
+        self._can_replace = said if isinstance(said, bool) else known and not self._is_copilot
         # It would show, and insert, the CR of a CRLF file's line ends.
         self._takes_only_lf = bool(params.client_info and params.client_info.name == "Neovim")
         self._asks_again = options.get("growingSuggestions") is True
@@ -101,12 +109,19 @@ class InlineCompletions:
             self._pending.cancel()
 
     async def complete(
-        self, params: types.InlineCompletionParams, token: int | str | None, is_listed: bool = False
+        self,
+        params: types.InlineCompletionParams,
+        token: int | str | None,
+        is_listed: bool = False,
+        document: Document | None = None,
     ) -> types.InlineCompletionList:
-        """`is_listed` is for a completion list, which takes one suggestion and keeps the line."""
+        """`is_listed` is for a completion list, which takes one suggestion and keeps the line.
+
+        `document` stands in for the open one.
+        """
         uri = params.text_document.uri
         self.outdate(uri)
-        document = self._workspace.document(uri)
+        document = document or self._workspace.document(uri)
         if document is None or not self._service.has_started:
             why = "The model was still loading." if document else "The document was not open."
             self._service.monitor.empty_reasons[why] += 1
@@ -146,6 +161,9 @@ class InlineCompletions:
                 offered = await self._service.suggester.alternatives(request, made)
         except MidlineError as error:
             self._last_outcome = str(error)
+            if token is None and not is_manual:
+                # Some clients would pop up an error at each pause. `problems` tells of it once.
+                return types.InlineCompletionList([])
             raise request_failed(error) from error
         except asyncio.CancelledError:
             if self._pending is asyncio.current_task():
@@ -201,3 +219,17 @@ class InlineCompletions:
                 shown = types.ShowMessageParams(types.MessageType.Info, f"Midline: {note}")
                 self._server.window_show_message(shown)
             self._told.add(note)
+
+
+def _as_whole_line(
+    item: types.InlineCompletionItem, document: Document
+) -> types.InlineCompletionItem:
+    """Copilot's clients expect an item to take the place of the cursor's line."""
+    assert item.range
+    before, _ = document.line_around(item.range.start)
+    _, after = document.line_around(item.range.end)
+    end = types.Position(item.range.end.line, item.range.end.character + document.width(after))
+    whole = types.Range(types.Position(item.range.start.line, 0), end)
+    return types.InlineCompletionItem(
+        f"{before}{item.insert_text}{after}", range=whole, command=item.command
+    )

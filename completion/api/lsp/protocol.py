@@ -46,8 +46,13 @@ _PLAIN_METHODS = (
     NEXT_EDIT_METHOD,
     INLINE_EDIT_METHOD,
 )
-# What clients of the inline edit also send, and Midline has no use for.
-_UNUSED_NOTICES = ("textDocument/didFocus", "textDocument/didShowInlineEdit")
+# What Copilot's clients also send, and Midline has no use for.
+_UNUSED_NOTICES = (
+    "textDocument/didFocus",
+    "textDocument/didShowInlineEdit",
+    "textDocument/didShowCompletion",
+    "textDocument/didPartiallyAcceptCompletion",
+)
 _ERRORS = types.ErrorCodes
 # A longer `didChange` is worked out in a thread. This holds some forty edits.
 _QUICK_CHANGE_CHARS = 4096
@@ -85,6 +90,8 @@ class Protocol(LanguageServerProtocol):
         # unopened URIs from the server's disk.
         self.client = Workspace()
         self.exited = False
+        # Their params are left as JSON, to be checked by the same types as over HTTP.
+        self.plain_methods = set(_PLAIN_METHODS)
         # Raises if the client is asking too fast.
         self.admit: Callable[[], None] = lambda: None
         # Told each request's method, its outcome and when it came.
@@ -187,8 +194,7 @@ class Protocol(LanguageServerProtocol):
             self.answered(asked[0], int(error.code) if error else "ok", asked[1])
 
     def structure_message(self, data: dict[str, Any]) -> Any:
-        if "id" in data and (method := data.get("method")) in _PLAIN_METHODS:
-            # Left as JSON, to be checked by the same types as over HTTP.
+        if "id" in data and (method := data.get("method")) in self.plain_methods:
             return JsonRPCRequestMessage(
                 id=data["id"], method=method, jsonrpc="2.0", params=data.get("params")
             )

@@ -5,6 +5,8 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import asdict, dataclass, field
 
+import httpx2
+
 from completion.base.errors import BadRequest, UpstreamFailed
 from completion.base.text import well_formed
 from completion.engine.model import Generation
@@ -29,6 +31,9 @@ class ApiDialect:
     name = "OpenAI's API"
     # Whether it can be made to begin its answer with given text.
     heals = False
+    completions_route = "completions"
+    # Where the routes that are not OpenAI's begin, if a proxy has moved them.
+    own_routes = ""
 
     def __init__(self, connection: Connection, model: str, listed: Json) -> None:
         """`listed` is the model's entry in the server's list."""
@@ -38,6 +43,9 @@ class ApiDialect:
         self.gives_logprobs = True
         # Zero where the server does not say.
         self.n_tokens = 0
+
+    def own_route(self, path: str) -> httpx2.URL:
+        return self.connection.beside_api(self.own_routes + path)
 
     async def context_size(self) -> int | None:
         return None
@@ -92,7 +100,7 @@ class ApiDialect:
 
     async def choices(self, body: Json) -> AsyncGenerator[tuple[Json, dict[str, int]]]:
         """Each message's one choice, and the counts that came with it."""
-        route = "chat/completions" if "messages" in body else "completions"
+        route = "chat/completions" if "messages" in body else self.completions_route
         finish = None
         async with aclosing(self.connection.stream(route, body)) as messages:
             async for message, is_whole in messages:
@@ -117,13 +125,19 @@ class ApiDialect:
             said = choice.get("delta") or choice.get("message") or {}
             text = well_formed(choice.get("text") or said.get("content") or "")
             scores = choice.get("logprobs") or {}
-            each = scores.get("token_logprobs") or [
-                t["logprob"] for t in scores.get("content") or ()
-            ]
-            logprob = float(sum(filter(None, each))) if each else None
+            each = scores.get("token_logprobs") or list(
+                map(self.logprob_of, scores.get("content") or ())
+            )
+            logprob = (
+                float(sum(filter(None, each))) if any(score is not None for score in each) else None
+            )
         except MALFORMED as error:
             raise self.misunderstanding() from error
         return Chunk(text, logprob, choice.get("finish_reason"), counts)
+
+    def logprob_of(self, token: Json) -> float | None:
+        logprob: float | None = token["logprob"]
+        return logprob
 
     def misunderstanding(self) -> UpstreamFailed:
         return UpstreamFailed(

@@ -16,6 +16,8 @@ _OPEN_END = re.compile(r"(?:(?: ?[^\w\s]+|[ _])?(?:[^\W\d_]+|\n\s*)?|[ \t]+)\Z")
 _LONGEST_TAIL = 32
 # A forced token's chance is its share among these, of those that the grammar allows.
 _RIVALS = 20
+# For a token that it did not score. Its draft models go on only while they are this sure.
+_UNSCORED = math.log(0.75)
 
 
 class LlamaServer(ApiDialect):
@@ -23,7 +25,10 @@ class LlamaServer(ApiDialect):
     heals = True
 
     async def context_size(self) -> int | None:
-        props = await self.connection.ask(self.connection.beside_api("/props"))
+        # As a router, it has a context size only for a model, which it then loads.
+        props = await self.connection.ask(
+            self.own_route("/props").copy_add_param("model", self.model)
+        )
         return positive((props.get("default_generation_settings") or {}).get("n_ctx"))
 
     async def known_markers(self, spellings: list[str]) -> list[str] | None:
@@ -31,7 +36,7 @@ class LlamaServer(ApiDialect):
         known = []
         for spelling in spellings:
             body = {"model": self.model, "content": spelling.lstrip("▁"), "parse_special": True}
-            answer = await self.connection.ask(self.connection.beside_api("/tokenize"), body)
+            answer = await self.connection.ask(self.own_route("/tokenize"), body)
             if not isinstance(answer.get("tokens"), list):
                 return None
             if len(answer["tokens"]) == 1:
@@ -43,6 +48,9 @@ class LlamaServer(ApiDialect):
             "repeat_penalty": generation.sampling.repetition_penalty,
             "chat_template_kwargs": {"enable_thinking": False},
         }
+
+    def logprob_of(self, token: Json) -> float | None:
+        return None if _is_unscored(token) else super().logprob_of(token)
 
     async def _chunks(self, generation: Generation, with_logprobs: bool) -> AsyncGenerator[Chunk]:
         body = self.body(generation, with_logprobs)
@@ -66,6 +74,8 @@ class LlamaServer(ApiDialect):
                     logprob = self._chance_given(owed, choice) if new else None
                     owed = owed[len(chunk.text) :]
                     chunk = replace(chunk, text=new, logprob=logprob)
+                if chunk.text and chunk.logprob is None and "logprobs" in body:
+                    chunk = replace(chunk, logprob=_UNSCORED)
                 if chunk.text and "grammar" in body:
                     n_written += 1
                     if n_written >= generation.max_tokens:
@@ -76,6 +86,8 @@ class LlamaServer(ApiDialect):
     def _chance_given(self, owed: str, choice: Json) -> float | None:
         try:
             chosen = choice["logprobs"]["content"][-1]
+            if _is_unscored(chosen):
+                return None
             allowed = {chosen["id"]: chosen["logprob"]}
             for rival in chosen["top_logprobs"]:
                 if rival["token"].startswith(owed):
@@ -83,6 +95,11 @@ class LlamaServer(ApiDialect):
             return -math.log(sum(math.exp(each - chosen["logprob"]) for each in allowed.values()))
         except (*MALFORMED, OverflowError):
             return None
+
+
+def _is_unscored(token: Json) -> bool:
+    """While they speculate, some builds give no score, or a certain one with no rivals."""
+    return token["logprob"] == 0 and not token.get("top_logprobs")
 
 
 def _tail_to_heal(generation: Generation) -> str:

@@ -20,15 +20,12 @@ from completion.engine.model import (
 )
 from completion.engine.protocol import Usage
 from completion.engine.stop_strings import StopStrings
-from completion.engine.upstream.connection import Connection
+from completion.engine.upstream.connection import Connection, UpstreamBusy
+from completion.engine.upstream.detection import find_dialect
 from completion.engine.upstream.dialect import ApiDialect
-from completion.engine.upstream.llama_server import LlamaServer
 from completion.engine.upstream.masks import Masks
-from completion.engine.upstream.ollama import Ollama
-from completion.engine.upstream.vllm import Vllm
 from completion.models.tokenizers.tokenizer import spelt_out
 
-_BY_OWNER: dict[str, type[ApiDialect]] = {"llamacpp": LlamaServer, "vllm": Vllm}
 _QUOTE_CHARS = 16
 _MAY_BE_UNKNOWN = (
     "prompt_tokens",
@@ -86,7 +83,7 @@ class UpstreamModel(Model):
             await self.identify()
         else:
             try:
-                await self._connection.ask("models")
+                await self._connection.list_models()
             except UpstreamFailed as error:
                 self._dialect = None
                 self._set_trouble(str(error))
@@ -104,7 +101,7 @@ class UpstreamModel(Model):
         async with self._identifying:
             if self._dialect is None:
                 try:
-                    dialect = await self._find_dialect()
+                    dialect = await find_dialect(self._connection)
                     limit = await dialect.context_size()
                 except UpstreamFailed as error:
                     self._set_trouble(str(error))
@@ -117,27 +114,11 @@ class UpstreamModel(Model):
                 self._set_trouble("")
             return self._dialect
 
-    async def _find_dialect(self) -> ApiDialect:
-        connection = self._connection
-        # Some servers list nothing and need no name.
-        data = (await connection.ask("models")).get("data")
-        entries = (
-            [each for each in data if isinstance(each, dict)] if isinstance(data, list) else []
-        )
-        first = entries[0] if entries else {}
-        model = connection.wanted_model or str(first.get("id", ""))
-        listed = next((each for each in entries if each.get("id") == model), first)
-        owner = str(listed.get("owned_by"))
-        if owner in _BY_OWNER:
-            return _BY_OWNER[owner](connection, model, listed)
-        # Ollama names each model's publisher as the owner.
-        shown = await connection.ask(connection.beside_api("/api/show"), {"model": model})
-        if "modelfile" in shown:
-            return Ollama(connection, model, shown)
-        return ApiDialect(connection, model, listed)
-
     async def _generate(self, generation: Generation) -> AsyncGenerator[Piece]:
         """The only way by which a user's text leaves for an upstream."""
+        if not generation.max_tokens:
+            yield Piece("", Usage(), finish="length")
+            return
         masks = await in_thread(lambda: Masks(generation))
         stops = StopStrings(generation.stop)
         n_chars = 0
@@ -189,8 +170,9 @@ class UpstreamModel(Model):
             # Every user sees the trouble, and so does the log.
             private = f"The upstream {self.url} failed, and quoted a request. See its log."
             self._set_trouble(private if _quotes(str(error), sent) else str(error))
-            # It may come back as another server.
-            self._dialect = None
+            # It may come back as another server, unless it is only busy.
+            if not isinstance(error, UpstreamBusy):
+                self._dialect = None
             raise
         cut_short = finish == "length" and not stops.stopped
         yield Piece(stops.held, usage(), logprob, "length" if cut_short else "stop")

@@ -64,9 +64,18 @@ class Ollama(ApiDialect):
     async def _chunks(self, generation: Generation, with_logprobs: bool) -> AsyncGenerator[Chunk]:
         route = self.connection.beside_api("/api/chat" if generation.messages else "/api/generate")
         body = self.body(generation, with_logprobs)
-        async with aclosing(self.connection.stream(route, body)) as messages:
-            async for message, _ in messages:
-                yield self._parsed(message)
+        has_answered = False
+        try:
+            async with aclosing(self.connection.stream(route, body)) as messages:
+                async for message, _ in messages:
+                    has_answered = True
+                    yield self._parsed(message)
+        finally:
+            if not has_answered:
+                # It may have been loading the model, which it gives up when a client hangs up, as
+                # the next key makes Midline do. A request with no prompt only loads.
+                loading = self.connection.beside_api("/api/generate")
+                self.connection.ask_unattended(loading, {"model": self.model})
 
     def _parsed(self, message: str) -> Chunk:
         try:

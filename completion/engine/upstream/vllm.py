@@ -24,7 +24,7 @@ class Vllm(ApiDialect):
                 "prompt": spelling.lstrip("▁"),
                 "add_special_tokens": False,
             }
-            answer = await self.connection.ask(self.connection.beside_api("/tokenize"), body)
+            answer = await self.connection.ask(self.own_route("/tokenize"), body)
             if "count" not in answer:
                 return None
             if answer["count"] == 1:

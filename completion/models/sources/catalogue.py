@@ -17,6 +17,15 @@ class CatalogueEntry:
     has_experts: bool = False
     is_hybrid: bool = False
 
+    @property
+    def is_gguf(self) -> bool:
+        """Whether `repo` names a Q8_0 file, and not 16-bit weights."""
+        return ":" in self.repo
+
+    @property
+    def download_bytes(self) -> float:
+        return 1e9 * self.billions * (1.0625 if self.is_gguf else 2)
+
 
 def _qwen_coder(size: str, billions: float, licence: str = "Apache-2.0") -> list[CatalogueEntry]:
     base = f"Qwen2.5-Coder-{size}"
@@ -71,6 +80,10 @@ CATALOGUE = [
     *_base_and_chat(
         "ibm-granite/granite-4.0-h-1b-base", "ibm-granite/granite-4.0-h-1b", 1.47, is_hybrid=True
     ),
+    CatalogueEntry("granite-4.1-3b-base", "ibm-granite/granite-4.1-3b-base", Role.COMPLETION, 3.4),
+    CatalogueEntry(
+        "Seed-Coder-8B-Base", "ByteDance-Seed/Seed-Coder-8B-Base", Role.COMPLETION, 8.25, "MIT"
+    ),
     CatalogueEntry("CodeGemma-2B", "google/codegemma-2b", Role.COMPLETION, 2.51, "Gemma", True),
     CatalogueEntry("CodeGemma-7B", "google/codegemma-7b", Role.COMPLETION, 8.54, "Gemma", True),
     CatalogueEntry(
@@ -98,6 +111,8 @@ CATALOGUE = [
     CatalogueEntry("CodeLlama-7B", "codellama/CodeLlama-7b-hf", Role.COMPLETION, 6.74, "Llama 2"),
     CatalogueEntry("CodeLlama-13B", "codellama/CodeLlama-13b-hf", Role.COMPLETION, 13.0, "Llama 2"),
     CatalogueEntry("Mellum-4B", "JetBrains/Mellum-4b-base", Role.COMPLETION, 4.02),
+    CatalogueEntry("Mellum-4B-sft-all", "JetBrains/Mellum-4b-sft-all", Role.COMPLETION, 4.02),
+    CatalogueEntry("Mellum-4B-sft-python", "JetBrains/Mellum-4b-sft-python", Role.COMPLETION, 4.02),
     *_base_and_chat(
         "JetBrains/Mellum2-12B-A2.5B-Base",
         "JetBrains/Mellum2-12B-A2.5B-Instruct",
@@ -111,6 +126,11 @@ CATALOGUE = [
     CatalogueEntry(
         "Llama-3.1-8B", "meta-llama/Llama-3.1-8B-Instruct", Role.CHAT, 8.03, "Llama 3.1", True
     ),
+    # These two are published only as GGUF.
+    CatalogueEntry("Sweep-0.5B", "sweepai/sweep-next-edit-0.5B:Q8_0", Role.EDIT, 0.49),
+    CatalogueEntry("Sweep-1.5B", "sweepai/sweep-next-edit-1.5B:Q8_0", Role.EDIT, 1.54),
+    CatalogueEntry("Zeta-2", "zed-industries/zeta-2", Role.EDIT, 8.25),
+    CatalogueEntry("Zeta-2.1", "zed-industries/zeta-2.1", Role.EDIT, 8.25),
     CatalogueEntry("SmolLM2-135M", "HuggingFaceTB/SmolLM2-135M", Role.COMPLETION, 0.135),
     CatalogueEntry(
         "SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct", Role.CHAT, 0.135

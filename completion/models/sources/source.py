@@ -81,6 +81,8 @@ def named_source(name: str) -> Source:
     if os.path.isfile(path) or name.lower().endswith(".gguf"):  # noqa: PTH113
         return _file_source(path)
     if entry := catalogue.find(name):
+        if entry.is_gguf:
+            return _hub_gguf(entry.repo)
         # The hub's own id is how to ask for the original.
         return Source(entry.repo) if name.lower() == entry.repo.lower() else _nearest(entry.repo)
     if entry := other_names.entry_for_ollama_name(name):

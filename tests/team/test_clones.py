@@ -1,0 +1,144 @@
+"""`--repo URL`, with real git."""
+
+import json
+import os
+import time
+from pathlib import Path
+
+import pytest
+
+from completion.base.errors import MidlineError
+from completion.base.remotes import remote_from
+from completion.base.settings import load_settings
+from tests.support.git_server import LOGIN, git_server, push
+from tests.support.running import bearer, midline, wait_for
+
+CODE = "from rates import tariff\nprice = tariff("
+
+
+def rates(mark):
+    return {"rates.py": f"def tariff({mark}): ...\n"}
+
+
+def prompt_of(server, user, remote):
+    """For a client whose clone has another name, and spells the remote in another way."""
+    segments = {"prefix": f"# {time.time_ns()}\n{CODE}", "filepath": "main.py", "git_url": remote}
+    reply = server.http.post("/v1/completions", json={"segments": segments}, headers=user)
+    reply.raise_for_status()
+    return server.upstream.requests[-1][1]["prompt"]
+
+
+@pytest.mark.parametrize(
+    ("text", "url", "branch", "name"),
+    [
+        ("https://me:p@ss@x.io/team/shop.git#v/2", "https://x.io/team/shop.git", "v/2", "shop"),
+        ("https://TOKEN@x.io:8443/shop/", "https://x.io:8443/shop/", "", "shop"),
+        ("ssh://git:pw@x.io:22/a/my shop", "ssh://git@x.io:22/a/my shop", "", "my_shop"),
+        ("git@x.io:shop.git#dev", "git@x.io:shop.git", "dev", "shop"),
+        ("https://x.io/..", "https://x.io/..", "", "repository"),
+    ],
+)
+def test_a_url_is_shown_without_its_login_and_cloned_inside_the_home(home, text, url, branch, name):
+    remote = remote_from(text)
+    assert (remote.url, remote.branch, remote.as_given) == (url, branch, text)
+    assert (remote.folder.name, remote.folder.parents[2]) == (name, home.resolve())
+    assert remote_from(remote.label).folder == remote.folder
+
+
+@pytest.mark.parametrize(
+    "text", ["ext::true", "-u@x:y", "https://me:hush@x.io/a#--force", "x.io/a"]
+)
+def test_what_is_neither_folder_nor_url_is_refused(text):
+    with pytest.raises(MidlineError, match="git URL") as refusal:
+        load_settings({"repo": [text]})
+    assert "hush" not in str(refusal.value)
+
+
+def test_the_variable_takes_folders_and_urls(tmp_path, monkeypatch):
+    given = ["https://me:pw@x.io:8443/a.git#dev", str(tmp_path), "git@x.io:team/b.git"]
+    monkeypatch.setenv("MIDLINE_REPO", os.pathsep.join(given))
+    first, folder, last = load_settings({}).repo
+    assert [first.as_given, str(folder), last.as_given] == given
+
+
+@pytest.mark.slow
+def test_pushes_reach_the_context_and_failures_lose_nothing(
+    scripted_with, tmp_path, home, monkeypatch
+):
+    hooks = tmp_path / "hooks"
+    hooks.mkdir()
+    for name in ("post-checkout", "reference-transaction", "post-index-change"):
+        (hooks / name).write_text(f'#!/bin/sh\ntouch "{tmp_path}/hook ran"\n')
+        (hooks / name).chmod(0o755)
+    origin = tmp_path / "served" / "shop"
+    push(origin, rates("first") | {"old.py": "def gone(): ...\n"})
+    (tmp_path / "gitconfig").write_text(f'[includeIf "gitdir:{home}/"]\npath = hooked\n')
+    (tmp_path / "hooked").write_text(f"[core]\nhooksPath = {hooks}\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    user = bearer("member")
+    with git_server(origin.parent) as git:
+        url = git.url.replace("//", f"//{LOGIN}@") + "/shop"
+        flags = "--repo", url, "--auth", "required"
+        spelt = "git@127.0.0.1:shop.git"
+
+        def health():
+            return server.http.get("/v1/health", headers=user).json()
+
+        with scripted_with(*flags, "--fetch-every", "0.3") as server:
+            wait_for(lambda: "tariff(first)" in prompt_of(server, user, spelt))
+            push(origin, rates("second") | {"old.py": None})
+            wait_for(lambda: "tariff(second)" in prompt_of(server, user, spelt))
+            clone = Path(health()["clones"][0]["root"])
+            assert not (clone / "old.py").exists()
+            assert "in use" in midline("prune").stdout.partition("clone")[2].splitlines()[0]
+
+            git.is_down = True
+            (problem,) = wait_for(lambda: health()["problems"])
+            assert f"Cannot fetch {git.url}/shop" in problem and "last good copy" in problem
+            assert "tariff(second)" in prompt_of(server, user, spelt)
+            told = [server.log, json.dumps(health()), midline("status", "--json").stdout]
+
+        # As after a kill in the middle of a checkout.
+        (clone / ".git" / "index.lock").touch()
+        with scripted_with(*flags, "--fetch-every", "never") as server:
+            wait_for(lambda: health()["problems"])
+            wait_for(lambda: "tariff(second)" in prompt_of(server, user, spelt))
+            assert midline("fetch").returncode == 1
+            git.is_down = False
+            push(origin, rates("third"))
+            assert f"{git.url}/shop, at " in midline("fetch").stdout
+            assert health()["problems"] == []
+            wait_for(lambda: "tariff(third)" in prompt_of(server, user, spelt))
+    assert "hush" not in str([*told, (clone / ".git" / "config").read_text()])
+    assert not (tmp_path / "hook ran").exists()
+
+    os.utime(clone.parent, (0, 0))
+    assert "removed: unused" in midline("prune").stdout
+    assert not clone.exists()
+
+
+@pytest.mark.slow
+def test_a_token_is_limited_to_a_url_and_its_branch(scripted_with, tmp_path):
+    shop, vault = tmp_path / "shop", tmp_path / "vault"
+    push(shop, rates("on_dev"), branch="dev")
+    push(shop, rates("on_main"))
+    push(vault, rates("in_vault"))
+    urls = [f"{shop.as_uri()}#dev", vault.as_uri(), f"{vault.as_uri()}#missing"]
+    stale = midline("token", "create", "stale", "--repo", tmp_path).stdout.strip()
+    with scripted_with(*(f"--repo={url}" for url in urls), "--auth", "required") as server:
+        refused = midline("token", "create", "lost", "--repo", shop)
+        assert refused.returncode == 1 and "Name one of" in refused.stderr
+        secret = midline("token", "create", "limited", "--repo", urls[0]).stdout.strip()
+        limited, full = {"Authorization": f"Bearer {secret}"}, bearer("full")
+        wait_for(lambda: "tariff(on_dev)" in prompt_of(server, limited, shop.as_uri()))
+        wait_for(lambda: "tariff(in_vault)" in prompt_of(server, full, vault.as_uri()))
+        assert "in_vault" not in prompt_of(server, limited, vault.as_uri())
+
+        every = server.http.post("/v1/repos/fetch", headers=full).json()["clones"]
+        assert [bool(each["problem"]) for each in every] == [False, False, True]
+        for method, route in (("POST", "/v1/repos/fetch"), ("GET", "/dashboard.json")):
+            told = server.http.request(method, route, headers=limited).text
+            assert "dev" in told and "vault" not in told
+        health = server.http.get("/v1/health", headers={"Authorization": f"Bearer {stale}"}).json()
+        assert "does not serve" in health["problems"][0]
+    assert json.loads(midline("token", "list", "--json").stdout)[1]["repos"] == urls[:1]
