@@ -149,6 +149,12 @@ class Repositories:
             if connection is not None:
                 connection.close()
 
+    def repository_of(self, query: Query) -> Repository | None:
+        """The one that the query's file is in, among those that its client may see."""
+        visible = self._visible(query.local, query.roots)
+        found = match(list(visible), query.location, query.git_url, query.local)
+        return visible[found.root] if found.root else None
+
     def is_withheld(
         self, location: str, git_url: str | None, local: bool, roots: Roots = None
     ) -> bool:

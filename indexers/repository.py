@@ -12,6 +12,7 @@ from indexers.index.child import ChildUpdater
 from indexers.index.database import IndexFiles
 from indexers.index.update import not_started, update_index
 from indexers.index.watcher import Watcher
+from indexers.search.freshness import PassageIndex
 
 _RETRY_SECONDS = 5.0
 _LONGEST_RETRY_SECONDS = 600.0
@@ -28,6 +29,7 @@ class Repository:
         self.status = not_started(files.root)
         self._on_progress = on_progress
         self._child = ChildUpdater(files, self._report)
+        self.passages = PassageIndex(files)
         self._closed = threading.Event()
         self._interrupted = threading.Event()
         # Of the folder that is being watched, which may no longer be the one of that name.
@@ -87,6 +89,7 @@ class Repository:
         self._interrupted.set()
         self._watcher.wake()
         self._child.stop()
+        self.passages.stop()
 
     def join(self, seconds: float) -> None:
         if self._thread is not None:

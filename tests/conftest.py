@@ -10,6 +10,9 @@ from platformdirs import user_cache_path
 
 import completion  # It switches telemetry off before anything imports a runtime.
 from bench.timing_models import with_fim_markers
+from completion.models.sources.download import download_model
+from completion.models.sources.hub import Unreachable
+from completion.models.sources.search_model import search_model_files
 from tests.support.checkpoints import CONFIGS, MORE_CONFIGS, write_checkpoint
 from tests.support.running import need, share_graphs
 
@@ -50,6 +53,8 @@ def session_home(tmp_path_factory, converted_models):
         patch.setenv("MIDLINE_HOME", str(home))
         # Test processes run side by side, and threads that wait for a busy core waste it.
         patch.setenv("MIDLINE_THREADS", "1")
+        # Only the tests that are about it download it.
+        patch.setenv("MIDLINE_SEARCH_MODEL", "none")
         yield home
     shutil.rmtree(home, ignore_errors=True)
 
@@ -89,14 +94,11 @@ def tiny(tiny_models):
     return tiny_models["llama"]
 
 
-def _downloaded(repo):
-    from completion.models.sources.download import download_model
-    from completion.models.sources.hub import Unreachable
-
+def _downloaded(repo, download=download_model):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MIDLINE_HOME", str(user_cache_path("midline-tests", False)))
         try:
-            return download_model(repo)
+            return download(repo)
         except Unreachable:
             return need(False, f"the network once, to download {repo}")
 
@@ -109,6 +111,11 @@ def smol():
 @pytest.fixture(scope="session")
 def smol_chat():
     return _downloaded("HuggingFaceTB/SmolLM2-135M-Instruct")
+
+
+@pytest.fixture(scope="session")
+def search_model():
+    return _downloaded("the search model", lambda _: search_model_files("auto")[0].parent)
 
 
 @pytest.fixture(scope="session")

@@ -19,6 +19,7 @@ from completion.api.http import (
     next_edit,
     ollama,
     repos,
+    search,
     status,
     tabby,
 )
@@ -37,6 +38,7 @@ def make_app(service: Service, connections: Connections) -> Litestar:
             assist.chat,
             assist.edit,
             assist.commit_message,
+            search.search,
             next_edit.next_edit,
             *tabby.ROUTES,
             *llama_server.ROUTES,

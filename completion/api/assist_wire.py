@@ -5,12 +5,13 @@ from contextlib import aclosing
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from completion.api.access import Caller
 from completion.chat.assistant import Answer, Event, Rewritten
 from completion.chat.briefing import Briefing
 from completion.chat.focus import Focus
+from completion.chat.material import Source
 from completion.engine.model import Message
 from completion.next_edit.offer import EditOffer
 from completion.workspace.document import Document
@@ -40,6 +41,7 @@ class ChatFields(Struct, kw_only=True, rename="camel"):
     messages: Annotated[list[Turn], Meta(min_length=1, max_length=10_000)]
     range: Range | None = None
     max_tokens: Annotated[int, Meta(ge=1)] | None = None
+    temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
 
     def conversation(self) -> list[Message]:
         """A question that got no answer joins the next, as templates want the two by turns."""
@@ -57,6 +59,8 @@ class CommitFields(Struct, kw_only=True, rename="camel"):
     diff: str
     # The repository's top folder, whose ignore rules apply.
     root_uri: str | None = None
+    # The first lines of the latest commits.
+    recent_subjects: Annotated[list[str], Meta(max_length=100)] = field(default_factory=list)
 
 
 class EditFields(Struct, kw_only=True, rename="camel"):
@@ -76,6 +80,11 @@ def focus_of(caller: Caller, uri: str | None) -> Focus:
     return Focus(location=uri, local=caller.local, user=caller.user, roots=caller.roots)
 
 
+def focus_in(caller: Caller, root_uri: str | None) -> Focus:
+    """For a question about a repository, with no file open."""
+    return focus_of(caller, root_uri and root_uri.rstrip("/\\") + "/untitled")
+
+
 async def on_the_wire(
     events: AsyncGenerator[Event], document: Document | None
 ) -> AsyncGenerator[Json]:
@@ -91,25 +100,36 @@ async def on_the_wire(
 
 
 def _context(briefing: Briefing) -> Json:
-    told = {"files": briefing.files, "notes": briefing.notes, "droppedMessages": briefing.n_dropped}
+    told = {
+        "files": briefing.files,
+        "sources": list(map(source_on_the_wire, briefing.sources)),
+        "notes": briefing.notes,
+        "droppedMessages": briefing.n_dropped,
+    }
     return told | ({"selection": briefing.selection} if briefing.selection else {})
+
+
+def source_on_the_wire(source: Source) -> Json:
+    place = {"path": source.path, "line": source.first_line, "endLine": source.last_line}
+    return place | ({"uri": source.location} if source.location else {})
+
+
+def range_on_the_wire(document: Document, start: int, end: int) -> Json:
+    return {"start": document.position(start)._asdict(), "end": document.position(end)._asdict()}
 
 
 def _result(made: Answer | Rewritten, document: Document | None) -> Json:
     if isinstance(made, Answer):
         return {"text": made.text, "finishReason": "stop" if made.is_complete else "length"}
     assert document, "an edit is always made to a document"
-    ends = {"start": document.position(made.start), "end": document.position(made.end)}
-    span = {name: {"line": at.line, "character": at.character} for name, at in ends.items()}
-    return {"range": span, "newText": made.text}
+    return {"range": range_on_the_wire(document, made.start, made.end), "newText": made.text}
 
 
 def text_edit(offer: EditOffer, start: int, end: int, encoding: str, eol: str) -> tuple[Json, str]:
     """The range and the new text, for a span that holds the offer's own."""
     document = Document(offer.text, "", 0, encoding)
-    ends = {"start": document.position(start), "end": document.position(end)}
     text = offer.text[start : offer.start] + offer.new + offer.text[offer.end : end]
-    return {name: at._asdict() for name, at in ends.items()}, text.replace("\n", eol)
+    return range_on_the_wire(document, start, end), text.replace("\n", eol)
 
 
 def line_ending_of(document: Document | None) -> str:

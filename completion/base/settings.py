@@ -143,6 +143,9 @@ class Settings:
         "auto", _word, "Completion model: a name, a hub id, a folder, a GGUF file, a URL or none."
     )
     chat_model: str = _setting("auto", _word, "Chat model, likewise. auto loads on first use.")
+    search_model: str = _setting(
+        "auto", _word, "Embedding model for questions about a repository: auto, a folder or none."
+    )
     device: str = _setting("auto", _device, "auto, cpu, cuda, rocm or webgpu.")
     chat_device: str = _setting("auto", _device, "Device for chat. auto is --device.")
     host: str = _setting("127.0.0.1", _word, "Address to listen on.")

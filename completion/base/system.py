@@ -85,6 +85,16 @@ def tie_to_this_process(child_id: int) -> None:
         kernel.CloseHandle(child)
 
 
+def give_way() -> None:
+    """Lowers this process's priority, but not so far that a busy machine starves it."""
+    if sys.platform == "win32":
+        this_process, below_normal = ctypes.c_void_p(-1), 0x4000
+        ctypes.windll.kernel32.SetPriorityClass(this_process, below_normal)
+    else:
+        with contextlib.suppress(OSError):
+            os.nice(10)
+
+
 def untouched_zeros(n_bytes: int) -> mmap.mmap:
     """Memory that costs nothing until it is written."""
     if sys.platform == "win32":

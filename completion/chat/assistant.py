@@ -6,14 +6,17 @@ from dataclasses import asdict, dataclass, replace
 
 from completion.base.background import in_thread
 from completion.base.errors import BadRequest
+from completion.base.text import well_formed
 from completion.chat import tasks
 from completion.chat.briefing import Briefing, brief
 from completion.chat.chat import DEFAULT_MAX_TOKENS, Chat, ChatRequest
 from completion.chat.commit_message import CommitMessage, commit_message
+from completion.chat.editing.indentation import without_margin
+from completion.chat.editing.rewrite import is_about_indentation, rewritten
 from completion.chat.fences import fence_for, fenced
+from completion.chat.finding.finder import Finder
+from completion.chat.finding.references import references_of
 from completion.chat.focus import Focus
-from completion.chat.indentation import without_margin
-from completion.chat.rewrite import is_about_indentation, rewritten
 from completion.engine.model import Message
 from completion.engine.protocol import Sampling
 from completion.workspace.visibility import Visibility, masked
@@ -24,6 +27,8 @@ _EDITING = "You edit code. Reply with only the new code, in one code block."
 # What an edit may add, beyond twice the selection.
 _GROWTH_TOKENS = 512
 _MIN_GROWTH_TOKENS = 32
+# More than the largest prompt holds.
+_MAX_HITS = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,40 +52,56 @@ Event = Briefing | str | Answer | Rewritten
 
 
 class Assistant:
-    def __init__(self, chat: Chat, visibility: Visibility) -> None:
+    def __init__(self, chat: Chat, visibility: Visibility, finder: Finder) -> None:
         self._chat = chat
+        self._finder = finder
         self._visibility = visibility
 
     async def answer(
-        self, conversation: Sequence[Message], focus: Focus, max_tokens: int | None = None
+        self,
+        conversation: Sequence[Message],
+        focus: Focus,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
     ) -> AsyncGenerator[Event]:
-        if conversation[-1].role != "user" or not conversation[-1].content.strip():
-            raise BadRequest("The last message must be the user's, and not empty.")
-        if conversation[-1].content == tasks.EXPLAIN:
-            focus = await in_thread(focus.or_enclosing)
-        focus = replace(focus, refusal=await self._refusal(focus))
-        await self._chat.template()
-        context_size = self._chat.model.context_size
-        limit = min(max_tokens or DEFAULT_MAX_TOKENS, context_size // 3)
-        briefing = await in_thread(
-            lambda: brief(
-                self._chat,
-                self._visibility,
-                _ANSWERING,
-                conversation,
-                focus,
-                context_size - limit,
-            )
-        )
+        briefing, limit = await self.prepare(conversation, focus, max_tokens)
         yield briefing
         text = ""
-        request = ChatRequest(briefing.messages, limit, user=focus.user)
+        sampling = {} if temperature is None else {"temperature": temperature}
+        request = ChatRequest(briefing.messages, limit, sampling, user=focus.user)
         async with aclosing(self._chat.stream(request)) as pieces:
             async for piece in pieces:
                 if piece.text:
                     text += piece.text
                     yield piece.text
         yield Answer(briefing, text, piece.finish == "stop")
+
+    async def prepare(
+        self, conversation: Sequence[Message], focus: Focus, max_tokens: int | None = None
+    ) -> tuple[Briefing, int]:
+        """The prompt for an answer, and the most tokens that the answer may take."""
+        if conversation[-1].role != "user" or not conversation[-1].content.strip():
+            raise BadRequest("The last message must be the user's, and not empty.")
+        is_explain_action = conversation[-1].content == tasks.EXPLAIN
+        if is_explain_action:
+            focus = await in_thread(focus.or_enclosing)
+        focus = replace(focus, refusal=await self._refusal(focus))
+        questions = [well_formed(each.content) for each in conversation if each.role == "user"]
+        references = await in_thread(lambda: references_of(questions, focus, self._visibility))
+        findings = None
+        if references.sought.strip() and not is_explain_action:
+            findings = await self._finder.find(
+                references.sought, focus, _MAX_HITS, references.folders
+            )
+        await self._chat.template()
+        context_size = self._chat.model.context_size
+        limit = min(max_tokens or DEFAULT_MAX_TOKENS, context_size // 3)
+        messages = [Message("system", _ANSWERING), *conversation]
+        room = context_size - limit
+        briefing = await in_thread(
+            lambda: brief(self._chat, self._visibility, messages, focus, room, references, findings)
+        )
+        return briefing, limit
 
     async def edit(self, instruction: str, focus: Focus) -> AsyncGenerator[Event]:
         if not instruction.strip():
@@ -118,8 +139,10 @@ class Assistant:
             raise BadRequest("The model wrote a mask in place of a credential. Edit this by hand.")
         yield Rewritten(briefing, focus.start, focus.end, text)
 
-    async def commit_message(self, diff: str, repository: Focus) -> CommitMessage:
-        return await commit_message(self._chat, self._visibility, diff, repository)
+    async def commit_message(
+        self, diff: str, repository: Focus, subjects: Sequence[str] = ()
+    ) -> CommitMessage:
+        return await commit_message(self._chat, self._visibility, diff, repository, subjects)
 
     async def _refusal(self, focus: Focus) -> str | None:
         place = focus.location, focus.git_url, focus.local
@@ -136,23 +159,18 @@ class Assistant:
         else:
             above = masked(focus.parts[0].rstrip().rpartition("\n")[2])[-200:]
             task = f"Write new code to go after the line `{above}`." if above else "Write code."
-        asked = [Message("user", f"{task} {instruction}")]
+        asked = [Message("system", _EDITING), Message("user", f"{task} {instruction}")]
         size = model.count(code)
         room = model.context_size - model.count(opening) - 1
-        spare = room - self._chat.size([Message("system", _EDITING), *asked])
+        spare = room - self._chat.size(asked)
         if spare < size + _MIN_GROWTH_TOKENS:
             raise BadRequest(
                 f"The selection ({size} tokens) and its rewrite do not fit the chat model. "
                 "Select less, or start Midline with a larger --context-size."
             )
         limit = min(2 * size + _GROWTH_TOKENS, size + (spare - size) * 2 // 3)
+        references = references_of([], focus, self._visibility)
         briefing = brief(
-            self._chat,
-            self._visibility,
-            _EDITING,
-            asked,
-            focus,
-            room - limit,
-            quote_selection=False,
+            self._chat, self._visibility, asked, focus, room - limit, references, is_edit=True
         )
         return briefing, limit

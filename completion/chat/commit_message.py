@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import asdict, dataclass
 
@@ -10,6 +11,7 @@ from completion.base.errors import BadRequest
 from completion.base.text import well_formed, with_lf
 from completion.base.thinking import without_thinking
 from completion.chat.chat import Chat, ChatRequest
+from completion.chat.commit_style import Style
 from completion.chat.diffs import paths_in, sections_of
 from completion.chat.fences import code_in, fenced
 from completion.chat.focus import Focus
@@ -23,6 +25,7 @@ _TASK = (
     "Write the commit message for this change. Its first line says what the change does, in the "
     "imperative and under 70 characters. Reply with only the message."
 )
+_STYLE = "Follow the style of this project's latest ones, with any prefix that they have:"
 _OPENING = 'Commit message: "'
 _MAX_TOKENS = 160
 # Reading more costs more waiting than it helps.
@@ -39,30 +42,40 @@ class CommitMessage:
 
 
 async def commit_message(
-    chat: Chat, visibility: Visibility, diff: str, repository: Focus
+    chat: Chat, visibility: Visibility, diff: str, repository: Focus, subjects: Sequence[str] = ()
 ) -> CommitMessage:
-    """`repository` has the location of the repository's top folder, and who is asking."""
+    """`repository` has the location of the repository's top folder, and who is asking.
+
+    `subjects` are the first lines of its latest commits, whose style the message follows.
+    """
     if not diff.strip():
         raise BadRequest("Nothing is staged. Stage the changes with `git add` first.")
     changes, notes = await _visible_changes(with_lf(well_formed(diff)), visibility, repository)
-    has_template = await chat.template() is not None
-    spare = chat.model.context_size - chat.size(_prompt("")) - _MAX_TOKENS - 32
+    await chat.template()
+    style = Style(masked(well_formed("\n".join(subjects))).split("\n"))
+    examples = lines_within(style.examples, chat.model.context_size // 8, chat.model.count)
+    spare = chat.model.context_size - chat.size(_prompt("", examples)) - _MAX_TOKENS - 32
     shown, is_whole = await in_thread(
         lambda: _fitting(changes, min(spare, _MAX_DIFF_TOKENS), chat.model.count)
     )
     if not is_whole:
         notes.append("The diff is long, so the model read only the start of each file's changes.")
-    # Beginning the answer for the model keeps it from describing the diff instead.
-    opening, stop = (_OPENING, ('"\n',)) if has_template else ("", ())
-    request = ChatRequest(
-        _prompt(shown), _MAX_TOKENS, asdict(Sampling()), stop, repository.user, opening
-    )
-    async with aclosing(chat.stream(request)) as stream:
-        pieces = [piece async for piece in stream]
-    text = _tidied("".join(piece.text for piece in pieces), pieces[-1].finish == "stop")
+    text = await _written(chat, _prompt(shown, examples), repository.user)
+    if style.is_copied_by(text):
+        text = await _written(chat, _prompt(shown, []), repository.user)
     if not text:
         raise BadRequest("The model wrote no message. Try a larger chat model.")
-    return CommitMessage(text, notes)
+    return CommitMessage(style.applied_to(text), notes)
+
+
+async def _written(chat: Chat, prompt: list[Message], user: str) -> str:
+    has_template = await chat.template() is not None
+    # Beginning the answer for the model keeps it from describing the diff instead.
+    opening, stop = (_OPENING, ('"\n',)) if has_template else ("", ())
+    request = ChatRequest(prompt, _MAX_TOKENS, asdict(Sampling()), stop, user, opening)
+    async with aclosing(chat.stream(request)) as stream:
+        pieces = [piece async for piece in stream]
+    return _tidied("".join(piece.text for piece in pieces), pieces[-1].finish == "stop")
 
 
 async def _visible_changes(
@@ -103,8 +116,9 @@ def _fitting(changes: list[str], budget: int, count: Count) -> tuple[str, bool]:
     return "\n".join(filter(None, shown)), shown == changes
 
 
-def _prompt(diff: str) -> list[Message]:
-    return [Message("system", _SYSTEM), Message("user", f"{fenced(diff, 'diff')}\n\n{_TASK}")]
+def _prompt(diff: str, examples: list[str]) -> list[Message]:
+    system = "\n- ".join([f"{_SYSTEM} {_STYLE}", *examples]) if examples else _SYSTEM
+    return [Message("system", system), Message("user", f"{fenced(diff, 'diff')}\n\n{_TASK}")]
 
 
 def _tidied(answer: str, is_complete: bool) -> str:

@@ -45,6 +45,11 @@ class Focus:
         return before, selected, after
 
     @property
+    def visible_text(self) -> str:
+        """With lines that end in LF. Empty if the model may not see the file."""
+        return "" if self.refusal else "".join(self.parts)
+
+    @property
     def line_ending(self) -> str:
         found = _LINE_END.search(self.text, self.start) or _LINE_END.search(self.text)
         return found[0] if found else "\n"

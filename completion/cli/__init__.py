@@ -14,8 +14,8 @@ from completion.base.errors import MidlineError
 
 COMMANDS = (
     *("install", "serve", "status", "stop", "restart", "logs", "config", "complete", "chat"),
-    *("commit-message", "lsp", "index", "models", "download", "prune", "plan", "doctor", "setup"),
-    *("eval", "token", "usage", "fetch"),
+    *("search", "commit-message", "lsp", "index", "models", "download", "prune", "plan", "doctor"),
+    *("setup", "eval", "token", "usage", "fetch"),
 )
 
 

@@ -13,7 +13,7 @@ import typer
 from completion.base.background import in_thread
 from completion.base.errors import BadRequest, MidlineError
 from completion.base.settings import Settings
-from completion.cli.assisting import NOT_FOR_CHAT, Helper, helper_for
+from completion.cli.assisting import NOT_FOR_CHAT, Helper, helper_for, place_of
 from completion.cli.flags import PrivateFlag, with_settings
 from completion.cli.running import run
 from completion.cli.terminal import complain, console, show_result
@@ -95,13 +95,20 @@ async def _answer(helper: Helper, about: Json, history: list[Json], question: st
             show_result(event.get("text", ""), end="")
     print(flush=True)
     result = event["result"]
-    if files := result["context"]["files"]:
-        console.print(f"Used {', '.join(files)}", style="dim")
+    if places := _places(result["context"]):
+        console.print(f"Used {', '.join(places)}", style="dim")
     for note in result["context"]["notes"]:
         console.print(note, style="yellow")
     if result["finishReason"] != "stop":
         console.print(f"The answer was cut off ({result['finishReason']}).", style="yellow")
     return [*messages, {"role": "assistant", "content": result["text"]}]
+
+
+def _places(context: Json) -> list[str]:
+    """Each source as `path:line`, then the files that have no lines to name."""
+    sources = context.get("sources", [])
+    unplaced = [path for path in context["files"] if all(each["path"] != path for each in sources)]
+    return [*dict.fromkeys(map(place_of, sources)), *unplaced]
 
 
 def is_piped() -> bool:

@@ -1,6 +1,8 @@
 """`midline commit-message`."""
 
 import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from completion.base.errors import MidlineError
@@ -13,13 +15,14 @@ from indexers.files.git import enclosing_work_tree
 
 # Whatever the user's git is set to do, this is the form that the server reads.
 _DIFF = (
-    *("git", "-c", "core.quotePath=false", "diff", "--cached", "--no-color", "--no-ext-diff"),
+    *("-c", "core.quotePath=false", "diff", "--cached", "--no-color", "--no-ext-diff"),
     *("--no-textconv", "--src-prefix=a/", "--dst-prefix=b/"),
 )
+_LOG = ("log", "-20", "--no-merges", "--no-show-signature", "--encoding=UTF-8", "--format=%s")
 _MAX_BYTES = 2 << 20
 
 
-@with_settings(without=NOT_FOR_CHAT)
+@with_settings(without=(*NOT_FOR_CHAT, "search_model"))
 def commit_message(settings: Settings, private: PrivateFlag = False) -> None:
     """Print a commit message for the staged changes.
 
@@ -27,13 +30,17 @@ def commit_message(settings: Settings, private: PrivateFlag = False) -> None:
     """
     if (root := enclosing_work_tree(Path.cwd())) is None:
         raise MidlineError("This folder is in no git repository. Run it inside one.")
-    diff = _staged(root)
+    diff = _git(root, _DIFF)
     if not diff.strip():
         raise MidlineError("Nothing is staged. Stage the changes with `git add` first.")
 
+    subjects = []
+    with suppress(MidlineError):  # Before the first commit there is no log.
+        subjects = _git(root, _LOG).split("\n")[:-1]
+
     async def work() -> None:
         async with helper_for(settings, private) as helper:
-            made = await helper.commit_message(diff, root)
+            made = await helper.commit_message(diff, root, subjects)
         for note in made["notes"]:
             console.print(note, style="yellow")
         show_result(made["text"])
@@ -41,9 +48,11 @@ def commit_message(settings: Settings, private: PrivateFlag = False) -> None:
     run(work)
 
 
-def _staged(root: Path) -> str:
+def _git(root: Path, arguments: Sequence[str]) -> str:
     try:
-        done = subprocess.run(_DIFF, cwd=root, stdin=subprocess.DEVNULL, capture_output=True)
+        done = subprocess.run(
+            ["git", *arguments], cwd=root, stdin=subprocess.DEVNULL, capture_output=True
+        )
     except OSError as error:
         raise MidlineError("Cannot run git. Install it, and put it on the path.") from error
     if done.returncode:

@@ -36,6 +36,7 @@ def download(
 
     async def work() -> None:
         from completion.models.architectures import read_network
+        from completion.models.sources.search_model import search_model_files
         from completion.models.sources.source import GgufSource, is_upstream, named_source
 
         if any(map(is_upstream, wanted)):
@@ -52,6 +53,9 @@ def download(
                 read_network(source.with_config())  # Refuses what Midline could not run.
                 get = source.fetched if isinstance(source, GgufSource) else source.with_weights
                 print(source.note or f"{source.name} is in {get(bars.show)}")
+            if not wanted and settings.search_model.lower() != "none":
+                graph, _ = search_model_files(settings.search_model, bars.show)
+                print(f"The search model is in {graph.parent}")
 
         try:
             await in_thread(fetch)

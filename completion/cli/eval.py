@@ -36,7 +36,9 @@ class Cut(StrEnum):
     mid_word = "mid-word"
 
 
-@with_settings(without=(*SERVER_ONLY, "repo", "chat_model", "chat_device", "chat_upstream_key"))
+@with_settings(
+    without=(*SERVER_ONLY, "repo", "chat_model", "chat_device", "chat_upstream_key", "search_model")
+)
 def eval(
     settings: Settings,
     path: Annotated[

@@ -31,6 +31,8 @@ def plan(settings: Settings, as_json: JsonFlag = False) -> None:
 
 
 def plan_text(made: "Plan") -> str:
+    from completion.devices.plan import SEARCH_BYTES
+
     lines = []
     for each in made.models:
         needs = each.needs
@@ -39,6 +41,8 @@ def plan_text(made: "Plan") -> str:
             f"  weights {show_size(needs.weights_bytes)}, cache {show_size(needs.kv_bytes)}, "
             f"scratch {show_size(needs.scratch_bytes)}, kept prompts {show_size(each.kept_bytes)}",
         ]
+    if made.search_model:
+        lines.append(f"Search: {made.search_model}, {show_size(SEARCH_BYTES)} while in use, on cpu")
     for name, (needed, free) in made.pools().items():
         lines.append(f"{name}: {show_size(needed)} needed with the runtime, {show_size(free)} free")
     lines += made.advice

@@ -24,6 +24,8 @@ _CONTEXT_SIZES = (4096, 2048, 1024)
 # About eight places, each with its whole prompt.
 _KEPT_TOKENS = 8192
 _MAX_KEPT_BYTES = 384 * MIB
+# The search model's worker, with its runtime.
+SEARCH_BYTES = 160 * MIB
 _BITS = {"none": None, "int8": 8, "int4": 4}
 
 
@@ -85,6 +87,16 @@ class Plan:
     models: list[Placement]
     fits: bool
     advice: list[str] = field(default_factory=list)
+    # Its name, if it is wanted and there is RAM left for it.
+    search_model: str | None = None
+
+    def add_search_model(self, name: str, free_ram: int) -> None:
+        """It gets what the others leave, as search also works without it."""
+        needed, free = self.pools().get("RAM", (0, free_ram))
+        if needed + SEARCH_BYTES <= free:
+            self.search_model = name
+        elif self.fits:
+            self.advice.append(f"Search goes by words alone: {name} does not fit in RAM.")
 
     def pools(self) -> dict[str, tuple[int, int]]:
         """Bytes needed and bytes free, for each distinct memory."""
@@ -95,6 +107,8 @@ class Plan:
             needed = sum(each.needs.total + each.kept_bytes for each in here)
             needed += RUNTIME_BYTES[kind] + pools.get(name, (0, 0))[0]
             pools[name] = needed, device.free_bytes or 0
+        if self.search_model and "RAM" in pools:
+            pools["RAM"] = pools["RAM"][0] + SEARCH_BYTES, pools["RAM"][1]
         return pools
 
     def describe(self) -> dict[str, Any]:
@@ -102,6 +116,7 @@ class Plan:
         return {
             "fits": self.fits,
             "advice": self.advice,
+            "search_model": self.search_model,
             "models": [
                 {
                     "role": each.role,

@@ -7,10 +7,11 @@ from completion.base.background import Progress, in_thread
 from completion.base.errors import MidlineError
 from completion.base.roles import Role
 from completion.base.settings import Settings
-from completion.devices.host import default_threads
+from completion.devices.host import default_threads, free_ram
 from completion.devices.plan import ModelRequest, Plan, make_plan, pinned
 from completion.devices.report import Report
 from completion.engine.comparison import Comparison
+from completion.engine.embedder import Embedder
 from completion.engine.loading import Loader
 from completion.engine.local import LocalModel
 from completion.engine.model import Model
@@ -39,6 +40,9 @@ class Engine:
         self._threads = settings.threads or default_threads()
         self.comparison = Comparison(self.devices, self._threads, progress, self.note)
         self.models: dict[Role, Model] = {}
+        self.embedder: Embedder | None = None
+        if settings.search_model.lower() != "none":
+            self.embedder = Embedder(settings, progress)
         # What was chosen for the user, and why.
         self.notes: list[str] = []
         # Why a model that was asked for is not among `models`.
@@ -94,7 +98,10 @@ class Engine:
             requests.append(request)
             # Chat goes where completion went.
             shared_kind = request.device.kind
-        return make_plan(requests) if requests else Plan([], fits=True)
+        plan = make_plan(requests) if requests else Plan([], fits=True)
+        if self.embedder:
+            plan.add_search_model(self.embedder.name, free_ram())
+        return plan
 
     async def prepare(self, least_context: int) -> None:
         """Makes the models that there are not yet, without loading them."""
@@ -119,6 +126,8 @@ class Engine:
         if not plan.fits:
             raise plan.refusal()
         self.planned = plan
+        if self.embedder and not plan.search_model:
+            self.embedder.is_off = True
         for sentence in self.planned.advice:
             self.note(sentence)
         for placement in [each for each in self.planned.models if each.role not in self.models]:
@@ -127,6 +136,11 @@ class Engine:
             self.models[placement.role] = LocalModel(
                 loader, supervisor, self._changed, self._settings.drafts
             )
+
+    def is_using_cpu(self) -> bool:
+        """Whether a model on this machine's CPU has a request."""
+        roles = [each.role for each in self.planned.models if each.device.kind == "cpu"]
+        return any(self.models[role].queue for role in roles if role in self.models)
 
     def memory_plans(self) -> dict[str, dict[str, Any]]:
         """By the machine that each is for."""
@@ -140,6 +154,8 @@ class Engine:
     async def close(self) -> None:
         for model in self.models.values():
             await model.close()
+        if self.embedder:
+            await self.embedder.close()
         await self.devices.close()
 
     def _is_optional(self, role: Role) -> bool:

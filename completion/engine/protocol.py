@@ -94,6 +94,12 @@ class Loaded(Reply):
 
 
 @dataclass(frozen=True, slots=True)
+class Embedded(Reply):
+    # A row of float32 for each text, of length one. The two sides may have different numpys.
+    rows: bytes
+
+
+@dataclass(frozen=True, slots=True)
 class Token(Reply):
     id: int
     # After healing, only the bytes that are new.
@@ -185,6 +191,14 @@ class Generate(Request[Token | Finished]):
     # A guess at what follows the tokens that are not healed, to check in the first pass.
     first_draft: list[int] = field(default_factory=list)
     sampling: Sampling = field(default_factory=Sampling)
+
+
+@dataclass(frozen=True, slots=True)
+class Embed(Request[Embedded]):
+    """For a worker that does nothing else, as the first lowers its priority for good."""
+
+    graph: Path
+    texts: list[list[int]]
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,9 @@ from completion.base.in_use import mark_in_use
 from completion.base.remotes import Remote
 from completion.base.roles import Role
 from completion.base.settings import Settings
+from completion.chat.assistant import Assistant
 from completion.chat.chat import Chat
+from completion.chat.finding.finder import Finder
 from completion.engine.back_off import BackOff
 from completion.engine.engine import Engine
 from completion.engine.model import Model
@@ -64,6 +66,9 @@ class Service:
         remotes = {each.folder: each for each in settings.repo if isinstance(each, Remote)}
         self.clones = [Clone(each, self.repositories, self._changed) for each in remotes.values()]
         self.visibility = Visibility(self.repositories)
+        self.finder = Finder(
+            self.visibility, self.engine.embedder, self.engine.is_using_cpu, self._progress
+        )
         self.stateless = StatelessWorkspaces(repositories=self.repositories)
         self._suggester: Suggester | None = None
         self._chat: Chat | None = None
@@ -104,6 +109,7 @@ class Service:
         self.listeners.clear()
         self.stateless.close()
         self._tasks.close()
+        self.finder.close()
         await asyncio.gather(
             self.engine.close(),
             self.monitor.close(),
@@ -123,6 +129,10 @@ class Service:
         if self._chat is None:
             raise self._absence(Role.CHAT)
         return self._chat
+
+    @property
+    def assistant(self) -> Assistant:
+        return Assistant(self.chat, self.visibility, self.finder)
 
     def next_edits(self, workspace: Workspace, is_counted: bool = True) -> EditSession:
         """Offers are not counted for a client that cannot tell what became of them."""

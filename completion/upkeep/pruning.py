@@ -132,7 +132,8 @@ def _indexes() -> Iterator[Item]:
     for database in _entries("index"):
         if found := _INDEX.fullmatch(database.name):
             origin = _origin_in(database.with_suffix(".origin"))
-            endings = (".db", ".db-wal", ".db-shm", ".damaged", ".origin")
+            endings: tuple[str, ...] = (".db", ".db-wal", ".db-shm", ".damaged", ".origin")
+            endings += (".passages", ".passages-wal", ".passages-shm")
             paths = tuple(database.with_suffix(ending) for ending in endings)
             obsolete = "its folder is gone" if origin and not os.path.lexists(origin) else ""
             name = str(origin or found[1])

@@ -15,6 +15,7 @@ from completion.base.background import in_thread
 from indexers import Context, Query, Repositories, is_secret
 from indexers.files.secrets import holds_private_key, redact
 from indexers.repositories import Roots
+from indexers.repository import Repository
 from indexers.retrieval.search import Search
 
 # Each follows a file's name in a sentence.
@@ -63,6 +64,10 @@ class Visibility:
 
     def search(self, query: Query) -> AbstractContextManager[Search]:
         return self._repositories.search(self._visible_part(query))
+
+    def repository_of(self, query: Query) -> Repository | None:
+        """For ranking its passages. Their text must come through `search`."""
+        return self._repositories.repository_of(query)
 
     @property
     def revision(self) -> int:

@@ -5,6 +5,7 @@ ends, and the child leaves when it sees that.
 """
 
 import contextlib
+import importlib
 import json
 import os
 import signal
@@ -17,7 +18,7 @@ from pathlib import Path
 
 from indexers.context import IndexStatus
 from indexers.index.database import IndexFiles
-from indexers.index.update import UpdateResult, failed, update_index
+from indexers.index.update import UpdateResult, failed
 from indexers.system import BACKGROUND_FLAGS, lower_priority
 
 _START = "import sys; sys.path.append(sys.argv[1]); from indexers.index.child import main; main()"
@@ -26,7 +27,14 @@ _START = "import sys; sys.path.append(sys.argv[1]); from indexers.index.child im
 class ChildUpdater:
     """Runs one update at a time. `stop` may be called from any thread, and is final."""
 
-    def __init__(self, files: IndexFiles, report: Callable[[IndexStatus], None]) -> None:
+    def __init__(
+        self,
+        files: IndexFiles,
+        report: Callable[[IndexStatus], None],
+        job: str = "indexers.index.update:update_index",
+    ) -> None:
+        """`job` names the function that the child runs, which takes what `update_index` takes."""
+        self._job = job
         self._files = files
         self._report = report
         self._lock = threading.Lock()
@@ -63,7 +71,7 @@ class ChildUpdater:
         self, process: "subprocess.Popen[bytes]", scopes: list[str]
     ) -> UpdateResult | None:
         assert process.stdin is not None and process.stdout is not None
-        request = [str(self._files.root), str(self._files.state_dir), scopes]
+        request = [str(self._files.root), str(self._files.state_dir), scopes, self._job]
         process.stdin.write(f"{json.dumps(request)}\n".encode())
         process.stdin.flush()
         for line in process.stdout:
@@ -87,13 +95,15 @@ def main() -> None:
     request = sys.stdin.buffer.readline()
     if not request.endswith(b"\n"):
         return
-    root, state_dir, scopes = json.loads(request)
+    root, state_dir, scopes, job = json.loads(request)
+    module, _, function = job.partition(":")
+    update = getattr(importlib.import_module(module), function)
     # On Windows, loading a library can hang while a thread waits on standard input itself.
     pipe = os.dup(sys.stdin.fileno())
     os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     threading.Thread(target=_leave_with_parent, args=(pipe,), daemon=True).start()
     files = IndexFiles(Path(root), Path(state_dir))
-    _send(*update_index(files, scopes, lambda status: _send(status, []), lambda: False))
+    _send(*update(files, scopes, lambda status: _send(status, []), lambda: False))
     os._exit(0)
 
 

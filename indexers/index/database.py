@@ -76,6 +76,11 @@ class IndexFiles:
         """Holds the root's path, by which an index is known to be of a folder that is gone."""
         return self.database.with_suffix(".origin")
 
+    @property
+    def passages(self) -> Path:
+        """What a search for a question reads. It is made at the first one."""
+        return self.database.with_suffix(".passages")
+
     def siblings(self) -> list[Path]:
         """The indexes of the repository's other worktrees."""
         own = self.database

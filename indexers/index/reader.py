@@ -65,6 +65,27 @@ class Reader:
         )
         return [path for (path,) in rows]
 
+    def digests(self) -> list[tuple[str, bytes]]:
+        """Of every file whose text is stored, by path. It is not for a keystroke."""
+        return self._rows((str, bytes), "SELECT path, digest FROM files WHERE skipped IS NULL")
+
+    def names_containing(self, part: str, limit: int) -> list[tuple[str, str, str]]:
+        """The owner, name and path of types and functions, the closest names first.
+
+        It reads every definition, so it is not for a keystroke.
+        """
+        spelling = "owner || '.' || name" if "." in part else "name"
+        return self._rows(
+            (str, str, str),
+            "SELECT owner, name, path FROM definitions JOIN files ON id = file_id"
+            " WHERE kind IN ('class', 'alias', 'function') AND skipped IS NULL"
+            f" AND instr(lower({spelling}), ?) ORDER BY instr(lower({spelling}), ?), length(name)"
+            " LIMIT ?",
+            part.lower(),
+            part.lower(),
+            limit,
+        )
+
     def path_of(self, file_id: int) -> str:
         rows = self._rows((str,), "SELECT path FROM files WHERE id = ?", file_id)
         return rows[0][0] if rows else ""

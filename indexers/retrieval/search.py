@@ -1,4 +1,4 @@
-"""Finding files, imports and definitions by name, for a feature that is to change them."""
+"""Finding files, imports and definitions by name, for next edit and for chat."""
 
 import posixpath
 from collections.abc import Iterator, Sequence
@@ -54,7 +54,7 @@ class Search:
         paths, n_chunks = self._paths_with(words)
         opened = [found for found in self._open.values() if found.text]
         closed = [path for path in paths if path not in self._open][:limit]
-        stored = [Found(self._location_of(path), path, self._stored(path)) for path in closed]
+        stored = [Found(self.location_of(path), path, self.stored_text(path)) for path in closed]
         return opened + [each for each in stored if each.location], n_chunks
 
     def files_naming(self, name: str) -> Iterator[Found]:
@@ -65,9 +65,9 @@ class Search:
             stored - self._open.keys(), key=lambda path: (-shared_depth(path, self.own_path), path)
         )
         yield from (found for found in self._open.values() if name in found.text)
-        for path in filter(self._is_visible, closed):
-            if location := self._location_of(path):
-                yield Found(location, path, self._stored(path))
+        for path in filter(self.is_visible, closed):
+            if location := self.location_of(path):
+                yield Found(location, path, self.stored_text(path))
 
     def modules(self, language: Language) -> Modules:
         """Finds the repository's files that an import in this language names."""
@@ -85,16 +85,16 @@ class Search:
             if (language := language_of(path)) and language.family == family:
                 for each in self._reader.module(path)[1]:
                     if each.alias == alias:
-                        yield path, self._stored(path), each
+                        yield path, self.stored_text(path), each
 
     def definitions_of(self, name: str, family: str) -> Iterator[tuple[Definition, str]]:
         """Those at a module's top level, each with that module."""
         for each in self._reader.named(family, name, _MAX_DEFINITIONS):
-            if not each.owner and each.kind != "extension" and self._is_visible(each.path):
+            if not each.owner and each.kind != "extension" and self.is_visible(each.path):
                 yield each, self._reader.module(each.path)[0]
 
     def text_of(self, path: str) -> str:
-        return self._open[path].text if path in self._open else self._stored(path)
+        return self._open[path].text if path in self._open else self.stored_text(path)
 
     def paths_ending(self, ending: str) -> list[str]:
         """The client's own file included. A whole path stands alone, and else the nearest lead."""
@@ -103,7 +103,7 @@ class Search:
             path
             for path in known
             if f"/{path}".endswith(f"/{ending}")
-            and (path == self.own_path or self._is_visible(path))
+            and (path == self.own_path or self.is_visible(path))
         ]
         paths.sort(key=lambda path: (-shared_depth(path, self.own_path), path))
         return [ending] if ending in paths else paths
@@ -119,7 +119,24 @@ class Search:
             if each.name == name
         ]
         stored = self._reader.named(None, name, _MAX_DEFINITIONS)
-        return fresh + [e for e in stored if e.path not in texts and self._is_visible(e.path)]
+        return fresh + [e for e in stored if e.path not in texts and self.is_visible(e.path)]
+
+    def names_containing(self, part: str, limit: int) -> list[tuple[str, str]]:
+        """Types and functions as `Owner.member`, each with its file's path."""
+        return [
+            (f"{owner}.{name}" if owner else name, path)
+            for owner, name, path in self._reader.names_containing(part, limit)
+            if self.is_visible(path)
+        ]
+
+    @cached_property
+    def stored_paths(self) -> list[str]:
+        """Of every indexed file. Ask `is_visible` before showing one."""
+        return sorted(path for path, _ in self._reader.digests())
+
+    def stored_digest(self, path: str) -> bytes | None:
+        stored = self._reader.file(path)
+        return stored.digest if stored else None
 
     @cached_property
     def _open(self) -> dict[str, Found]:
@@ -139,19 +156,21 @@ class Search:
         chunks = self._reader.chunks_with_all(terms, _MAX_CHUNKS) if terms else []
         paths = [self._reader.path_of(each) for each in {chunk >> CHUNK_BITS for chunk in chunks}]
         paths.sort(key=lambda path: (-shared_depth(path, self.own_path), path))
-        return [path for path in paths[: 2 * _MAX_IMPORTERS] if self._is_visible(path)], len(chunks)
+        return [path for path in paths[: 2 * _MAX_IMPORTERS] if self.is_visible(path)], len(chunks)
 
-    def _is_visible(self, path: str) -> bool:
+    def is_visible(self, path: str, is_folder: bool = False) -> bool:
         """An ignore rule may be newer than the index."""
-        return not is_notebook(path) and not (self._rules and self._rules.ignores(path))
+        is_ignored = self._rules and self._rules.ignores(path, is_folder=is_folder)
+        return not (is_notebook(path) or is_ignored)
 
-    def _stored(self, path: str) -> str:
+    def stored_text(self, path: str) -> str:
         if path not in self._texts:
             stored = self._reader.file(path)
             self._texts[path] = "\n".join(self._reader.chunks(stored.id)) if stored else ""
         return self._texts[path]
 
-    def _location_of(self, path: str) -> str:
+    def location_of(self, path: str) -> str:
+        """As the client would spell it, or empty if its own file does not show how."""
         own = self._query.location or ""
         if not self.own_path or not f"/{path_of(own)}".endswith(f"/{self.own_path}"):
             return ""

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from completion.chat.editing.indentation import indented_like, without_margin
 from completion.chat.fences import code_in, fenced
 from completion.chat.focus import Focus
-from completion.chat.indentation import indented_like, without_margin
 
 
 @pytest.mark.parametrize(

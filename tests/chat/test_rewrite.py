@@ -3,8 +3,8 @@
 import pytest
 
 from completion.base.errors import BadRequest
+from completion.chat.editing.rewrite import rewritten
 from completion.chat.focus import Focus
-from completion.chat.rewrite import rewritten
 
 PYTHON = "def f(x):\n    first(x)\n[[    second(x)]]\n    third(x)\n"
 MARKDOWN = "# A\n\n[[Run it:\n\n```sh\nmkae\n```\n\nThen wait.]]\n"

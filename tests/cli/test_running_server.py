@@ -132,7 +132,7 @@ def test_chat_sends_the_pipe_and_the_repository(upstream, tmp_path):
 
     def check():
         done = midline("chat", "Review this and @tariff_for", input="x = 'é'\r\n", cwd=tmp_path)
-        assert (done.stdout, "Used rates.py, standard input" in done.stderr) == ("ok\n", True)
+        assert (done.stdout, "Used standard input:1, rates.py:1" in done.stderr) == ("ok\n", True)
         assert re.search(r"return 7.*x = 'é'.*Review this", last_prompt(upstream), re.DOTALL)
         return done.stderr
 

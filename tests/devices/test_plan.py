@@ -5,6 +5,7 @@ import pytest
 
 from bench.memory import peak_with_full_caches
 from completion.devices.host import default_threads, free_ram
+from completion.devices.plan import SEARCH_BYTES, Plan
 from tests.support.checkpoints import CONFIGS
 from tests.support.running import midline, need
 from tests.support.servers import fake_hub
@@ -33,6 +34,13 @@ def plan(*flags, env=None):
     made = json.loads(done.stdout)
     assert done.returncode == (0 if made["fits"] else 1)
     return made
+
+
+def test_the_search_model_gets_only_memory_that_is_left():
+    for free, name in ((SEARCH_BYTES, "mini"), (SEARCH_BYTES - 1, None)):
+        plan = Plan([], fits=True)
+        plan.add_search_model("mini", free)
+        assert (plan.search_model, "words alone" in str(plan.advice)) == (name, name is None)
 
 
 def test_the_model_that_was_split_onto_the_cpu_is_refused(llama_8b):

@@ -62,6 +62,7 @@ def test_nothing_of_another_folder_reaches_it(scripted_with, tmp_path):
                 "messages": [{"role": "user", "content": "@rates.py @tariff"}],
                 "document": document,
             },
+            "/v1/search": {"question": "tariff", "rootUri": name, "folders": [str(vault)]},
             "/v1/next-edit": {
                 "document": {"text": "def rate(): ...", "uri": uri},
                 "position": position(0, 8),
@@ -76,6 +77,8 @@ def test_nothing_of_another_folder_reaches_it(scripted_with, tmp_path):
             client.initialize()
             client.open(uri, CODE)
             client.suggest(uri, 1, 15)
+            mentions = {"typed": "", "textDocument": {"uri": uri}}
+            told.append(str(client.request("midline/mentions", mentions)))
             told.append(str(client.request("midline/status")))
         told += [
             server.http.get(path, headers=headers).text

@@ -121,6 +121,33 @@ def mentions(editor, file, text):
     editor.post("/v1/assist/chat", messages=messages, document=document, folders=[str(root)])
 
 
+def search(editor, file, text):
+    root = project_of(file)
+    write(file.parent, {file.name: text})
+    document = {"text": "", "uri": (root / "main.py").as_uri()}
+    for asked in ("Where is the tariff, or its key?", "Give me an overview"):
+        editor.post(
+            "/v1/assist/chat", messages=question(asked), document=document, folders=[str(root)]
+        )
+    # The route's answer goes to a client, so it is passed on to be searched with the rest.
+    found = editor.post("/v1/search", question="tariff key", folders=[str(root)]).raise_for_status()
+    assert "a1B2" not in found.text and not any(line in found.text for line in KEY_LINES)
+    editor.post("/v1/chat/completions", messages=question(found.text))
+
+
+def project_instructions(editor, file, text):
+    write(file.parent, {"AGENTS.md": text})
+    document = {"text": "", "uri": (file.parent / "main.py").as_uri()}
+    folders = [str(project_of(file))]
+    editor.post("/v1/assist/chat", messages=question(), document=document, folders=folders)
+    editor.post("/v1/assist/edit", instruction="Tidy.", range=lines(0, 1), document=document)
+
+
+def commit_subjects(editor, file, text):
+    diff = "diff --git a/a b/a\n@@ -1 +0,0 @@\n-a\n"
+    editor.post("/v1/assist/commit-message", diff=diff, recentSubjects=text.split("\n")[:100])
+
+
 def inline_edit(editor, file, text):
     editor.open(uri := file.as_uri(), text)
     for span in (lines(0, 99), lines(1, 2)):
@@ -177,8 +204,11 @@ WAYS = {
     "Installed libraries": libraries,
     "Chat about a file": chat_about_a_file,
     "`@` mentions": mentions,
+    "A search for a question": search,
+    "A project's instructions": project_instructions,
     "Inline edit": inline_edit,
     "A commit message's diff": commit_message,
+    "Recent commits' subjects": commit_subjects,
     "Next edit's history": next_edit,
     "A prompt with no file name": plain_prompts,
     "Chat messages": chat_messages,
@@ -188,7 +218,7 @@ CASES = [
     (way, kind)
     for way, ask in WAYS.items()
     for kind, (name, _, _) in KINDS.items()
-    if ask not in (plain_prompts, chat_messages) or name == "rates.py"
+    if ask not in (plain_prompts, chat_messages, commit_subjects) or name == "rates.py"
 ]
 
 
@@ -215,6 +245,8 @@ def seen_by_another_user(server, folder):
     headers = server.other_user | {"X-Forwarded-For": "192.0.2.1"}
     asked = {"prefix": CALLER, "filepath": str(folder / "main.py"), "folders": [str(folder)]}
     replies = [server.http.post("/v1/explain", json=asked, headers=headers)]
+    searched = {"question": "tariff", "folders": [str(folder)]}
+    assert server.http.post("/v1/search", json=searched, headers=headers).status_code == 400
     for route in ("/v1/health", "/dashboard.json", "/metrics"):
         replies.append(server.http.get(route, headers=headers))
     return "".join(reply.raise_for_status().text for reply in replies)

@@ -55,7 +55,9 @@ async def chat(data: AssistChatRequest, request: AnyRequest) -> Response[Json]:
     await service.take_folders(workspace_of(request), list(map(Path, data.folders)), sent.uri)
     focus = focus_on(sent.opened(), sent.uri, data.range, caller_of(request))
     focus = replace(focus, uses_repository=data.use_repository)
-    events = _assistant(request).answer(data.conversation(), focus, data.max_tokens)
+    events = _assistant(request).answer(
+        data.conversation(), focus, data.max_tokens, data.temperature
+    )
     return await _reply(on_the_wire(events, None), data.stream)
 
 
@@ -70,12 +72,12 @@ async def edit(data: AssistEditRequest, request: AnyRequest) -> Response[Json]:
 @post("/v1/assist/commit-message", status_code=200, summary="Write a commit message for a diff")
 async def commit_message(data: CommitFields, request: AnyRequest) -> CommitMessage:
     focus = focus_of(caller_of(request), data.root_uri)
-    return await _assistant(request).commit_message(data.diff, focus)
+    return await _assistant(request).commit_message(data.diff, focus, data.recent_subjects)
 
 
 def _assistant(request: AnyRequest) -> Assistant:
     service: Service = request.app.state.service
-    return Assistant(service.chat, service.visibility)
+    return service.assistant
 
 
 async def _reply(events: AsyncGenerator[Json], streamed: bool) -> Response[Json]:

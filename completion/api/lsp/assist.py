@@ -1,10 +1,11 @@
-"""`midline/chat` and `midline/edit`."""
+"""`midline/chat`, `midline/edit` and the requests that go with them."""
 
 import asyncio
+import sqlite3
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing, contextmanager, suppress
 from dataclasses import asdict, replace
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from lsprotocol import types
@@ -17,19 +18,25 @@ from completion.api.assist_wire import (
     EditFields,
     Json,
     Range,
+    focus_in,
     focus_of,
     focus_on,
     on_the_wire,
+    range_on_the_wire,
 )
 from completion.api.lsp.protocol import (
     CHAT_METHOD,
     COMMIT_MESSAGE_METHOD,
     EDIT_METHOD,
+    MENTIONS_METHOD,
+    MERGE_METHOD,
     Server,
     request_failed,
 )
+from completion.base.background import in_thread
 from completion.base.errors import BadRequest, MidlineError
-from completion.chat.assistant import Assistant
+from completion.chat.editing.merge import merged
+from completion.chat.finding.mentions import Choice, choices_for
 from completion.chat.focus import Focus
 from completion.service.service import Service
 from completion.workspace.document import Document
@@ -50,6 +57,18 @@ class ChatParams(ChatFields, kw_only=True):
 class EditParams(EditFields, kw_only=True):
     text_document: DocumentId
     partial_result_token: int | str | None = None
+
+
+class MentionsParams(msgspec.Struct, rename="camel"):
+    # What follows the `@` so far.
+    typed: Annotated[str, msgspec.Meta(max_length=200)] = ""
+    text_document: DocumentId | None = None
+
+
+class MergeParams(msgspec.Struct, rename="camel"):
+    text_document: DocumentId
+    code: Annotated[str, msgspec.Meta(max_length=100_000)]
+    range: Range | None = None
 
 
 class Assistance:
@@ -73,7 +92,18 @@ class Assistance:
             asked = parsed(params, CommitFields)
             focus = replace(focus_of(caller, asked.root_uri), git_url=server.client.git_url)
             with _explained():
-                return asdict(await self._assistant().commit_message(asked.diff, focus))
+                assistant = self._service.assistant
+                return asdict(
+                    await assistant.commit_message(asked.diff, focus, asked.recent_subjects)
+                )
+
+        @server.feature(MENTIONS_METHOD)
+        async def mentions(params: Any) -> Json:
+            return await self._mentions(parsed(params, MentionsParams))
+
+        @server.feature(MERGE_METHOD)
+        async def merge(params: Any) -> Json:
+            return await self._merge(parsed(params, MergeParams))
 
     def outdate(self, uri: str) -> None:
         for task in [task for task, edited in self._editing.items() if edited == uri]:
@@ -82,15 +112,10 @@ class Assistance:
 
     async def chat(self, params: ChatParams) -> Json:
         with _explained():
-            if params.text_document:
-                focus = self._focus(params.text_document.uri, params.range)[1]
-            else:
-                # With no file open, the question is still about the workspace.
-                workspace = self._server.workspace
-                root = next(iter(workspace.folders), workspace.root_uri)
-                place = root and f"{root.rstrip('/')}/untitled"
-                focus = replace(focus_of(self._caller, place), git_url=self._server.client.git_url)
-            events = self._assistant().answer(params.conversation(), focus, params.max_tokens)
+            focus = self._focus_or_root(params.text_document, params.range)
+            events = self._service.assistant.answer(
+                params.conversation(), focus, params.max_tokens, params.temperature
+            )
             return await self._relay(on_the_wire(events, None), params.partial_result_token)
 
     async def edit(self, params: EditParams) -> Json:
@@ -100,7 +125,7 @@ class Assistance:
             version = document.version
             if params.text_document.version not in (None, version):
                 raise _modified()
-            events = on_the_wire(self._assistant().edit(params.instruction, focus), document)
+            events = on_the_wire(self._service.assistant.edit(params.instruction, focus), document)
             task = asyncio.create_task(self._relay(events, params.partial_result_token))
             self._editing[task] = uri
             try:
@@ -115,8 +140,35 @@ class Assistance:
                 raise _modified()
             return result | {"textDocument": {"uri": uri, "version": version}}
 
-    def _assistant(self) -> Assistant:
-        return Assistant(self._service.chat, self._service.visibility)
+    async def _mentions(self, params: MentionsParams) -> Json:
+        def choose() -> list[Choice]:
+            with suppress(sqlite3.Error), self._service.visibility.search(query) as search:
+                return choices_for(params.typed, search)
+            return []
+
+        with _explained():
+            query = self._focus_or_root(params.text_document, None).query("", 0)
+        return {"items": [choice._asdict() for choice in await in_thread(choose)]}
+
+    async def _merge(self, params: MergeParams) -> Json:
+        with _explained():
+            uri = params.text_document.uri
+            document, focus = self._focus(uri, params.range)
+            version = document.version
+            start, end, text = await in_thread(lambda: merged(params.code, focus))
+        if document.version != version or params.text_document.version not in (None, version):
+            raise _modified()
+        edit = {"range": range_on_the_wire(document, start, end), "newText": text}
+        return edit | {"textDocument": {"uri": uri, "version": version}}
+
+    def _focus_or_root(self, document: DocumentId | None, span: Range | None) -> Focus:
+        """With no file open, a request is still about the workspace."""
+        if document:
+            return self._focus(document.uri, span)[1]
+        workspace = self._server.workspace
+        focus = focus_in(self._caller, next(iter(workspace.folders), workspace.root_uri))
+        client = self._server.client
+        return replace(focus, buffers=client.buffers(besides=None), git_url=client.git_url)
 
     def _focus(self, uri: str, span: Range | None) -> tuple[Document, Focus]:
         if (document := self._server.client.document(uri)) is None:

@@ -30,6 +30,8 @@ from completion.workspace.workspace import Workspace
 STREAM_METHOD = "midline/streamInlineCompletion"
 CHAT_METHOD = "midline/chat"
 EDIT_METHOD = "midline/edit"
+MENTIONS_METHOD = "midline/mentions"
+MERGE_METHOD = "midline/merge"
 STATUS_METHOD = "midline/status"
 CURSOR_METHOD = "midline/cursor"
 GREW_METHOD = "midline/suggestionGrew"
@@ -40,6 +42,8 @@ WHY_EMPTY_METHOD = "midline/whyEmpty"
 _PLAIN_METHODS = (
     CHAT_METHOD,
     EDIT_METHOD,
+    MENTIONS_METHOD,
+    MERGE_METHOD,
     COMMIT_MESSAGE_METHOD,
     STATUS_METHOD,
     WHY_EMPTY_METHOD,

@@ -14,6 +14,7 @@ from completion.devices import PROVIDERS
 from completion.engine.protocol import (
     HEADER,
     Cancel,
+    Embed,
     Failed,
     Generate,
     Inspect,
@@ -31,6 +32,7 @@ from completion.engine.protocol import (
     Timed,
     framed,
 )
+from completion.engine.worker.embedding import embed
 from completion.engine.worker.loaded_model import LoadedModel, open_runner
 from completion.engine.worker.scheduling.scheduler import Scheduler, Send
 from completion.engine.worker.timing import time_passes
@@ -82,6 +84,8 @@ class Worker:
                 return self._time(request)
             case Load():
                 return self._load(request)
+            case Embed():
+                return embed(self._provider, request)
         raise TypeError(f"{type(request).__name__} is not a request")
 
     def _multiply(self, request: Multiply) -> Multiplied:

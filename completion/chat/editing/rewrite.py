@@ -4,9 +4,9 @@ import re
 
 from completion.base.errors import BadRequest
 from completion.base.thinking import without_thinking
+from completion.chat.editing.indentation import indented_like, margin_of, without_margin
 from completion.chat.fences import code_in
 from completion.chat.focus import Focus
-from completion.chat.indentation import indented_like, margin_of, without_margin
 
 _ABOUT_INDENTATION = re.compile(r"(?i)\b(?:re-?|un|de|out)?(?:in)?dent|\btabs\b|\bmargin\b")
 _REFUSAL = re.compile(

@@ -1,0 +1,1 @@
+"""From a question in plain words to the passages that answer it."""
