@@ -47,9 +47,18 @@ local function chat()
   wait('progress', function()
     return require('midline.request').progress == 'answering'
   end)
-  press(':MidlineCancel<CR>', 'the stop', buffer_has('_Used fibonacci.py_\n\n_Stopped._'))
+  press(':MidlineCancel<CR>', 'the stop', buffer_has('`\n\n_Stopped._'))
   press('AAnd then?<CR>', 'the follow-up', buffer_has('## And then?\n\nIt adds'))
-  press('<Esc>q', 'the file', buffer_has('z = alpha'))
+  press('@fibo', 'the choices', function()
+    return #vim.fn.complete_info({ 'items' }).items == 2
+  end)
+  press('<C-n><CR>', 'the choice', state('> @fibonacci ', ''))
+  press('<Esc>gg/fibonacci.py:1<CR><CR>', 'the source', function()
+    return vim.fn.expand('%:t') == 'fibonacci.py' and vim.fn.line('.') == 1
+  end)
+  press('<C-w>pq', 'the file', function()
+    return vim.fn.winnr('$') == 1
+  end)
   press(':1MidlineEdit Rename it.<CR>', 'progress', status('editing, line 2'))
   press(':MidlineCancel<CR>', 'the end', status('upstream'))
 end

@@ -57,6 +57,22 @@ def suggests(client):
     return wait_for(lambda: client.suggest(URI, 0, 4))[0]["insertText"] == "ok"
 
 
+def test_rejoining_finds_a_server_that_is_back_and_starts_none():
+    def status_after_rejoining():
+        client.notify("midline/rejoin", {})
+        # This request is no reason to connect, and says so if there is no server.
+        return client.request("midline/whyEmpty", {})["result"]["reason"]
+
+    with serving() as first, bridge() as (_, client):
+        client.initialize()
+        first.process.terminate()
+        first.process.wait()
+        wait_for(lambda: "went away" in status_after_rejoining())
+        assert running_server() is None
+        with serving():
+            wait_for(lambda: "has not asked" in status_after_rejoining())
+
+
 def test_a_slow_start_is_announced_and_waited_for(tmp_path):
     go = tmp_path / "go"
     # The server is recorded and listening by then, but does not answer.

@@ -73,7 +73,7 @@ def test_suggestions_chat_and_edits_with_the_real_model(editor, local_server, so
         window.run("Midline: Open Chat")
         window.ask("What is the name of the function in this file?")
         expect(window.chat.locator(".answer")).to_contain_text(re.compile("fibonacci", re.I))
-        expect(window.chat.locator(".files")).to_have_text("Used fibonacci.py")
+        expect(window.chat.locator(".source").first).to_contain_text("fibonacci.py:")
 
 
 def test_a_remote_server_with_a_scripted_model(editor, source):
@@ -93,8 +93,8 @@ def test_a_remote_server_with_a_scripted_model(editor, source):
             expect(window.status).to_contain_text("offline")
             with serving(*flags, "--port", server.url.rpartition(":")[2]):
                 model.script = ["restarted"]
+                expect(window.status).to_contain_text("upstream")
                 window.go_to("End")
-                window.type_until(lambda: "upstream" in window.status.inner_text())
                 window.keyboard.type(" + ")
                 window.wait_for_ghost("restarted")
                 window.run("Midline: Toggle Suggestions for This Language")
@@ -112,13 +112,14 @@ def _chat_keeps_html_as_text_inserts_and_stops(window, model):
     expect(window.chat.locator("b, i, img")).to_have_count(0)
     assert window.save() == HEAD + LINE + "len('$1')"
 
-    model.script = ["It adds", HANG]
+    model.script = ["It adds\n```\nhalf(", HANG]
     window.select_first_lines(4)
     window.run("Quick Fix...")
     window.page.locator(".action-widget").get_by_text("Explain with Midline").click(force=True)
-    expect(window.chat.locator(".answer").last).to_have_text("It adds")
+    expect(window.chat.locator(".answer").last).to_contain_text("half(")
     window.chat.get_by_role("button", name="Stop").click()
     expect(window.chat.locator(".note").last).to_have_text("Stopped.")
+    expect(window.chat.locator(".answer").last.get_by_role("button")).to_have_count(0)
     assert model.hung_up.wait(60)
 
 
@@ -197,11 +198,13 @@ def test_what_stands_in_the_way_is_explained(editor, local_server, tmp_path):
         with refusing_server() as (url, heard):
             configure("midline.server", url)
             expect_problem("needs a token.*Set Server Token")
-            window.run("Midline: Set Server Token")
+            window.status.click()
+            window.choose("Set server token")
             window.answer("The token", "sesame")
             wait_for(lambda: "Bearer sesame" in heard)
             assert heard[0] is None
             expect_problem("refused the token")
+            expect(window.status).to_contain_text("wrong token")
 
 
 def test_tab_goes_to_the_next_edit_and_makes_it(editor, source):
@@ -303,7 +306,11 @@ def test_chat_edits_and_commit_messages_with_a_scripted_model(editor, source):
 
         model.script = ["Add f"]
         window.run("Midline: Write Commit Message")
-        expect(window.page.locator(".scm-editor .view-lines")).to_have_text(re.compile(r"Add\sf"))
+        box = window.page.locator(".scm-editor .view-lines")
+        expect(box).to_have_text(re.compile(r"Add\sf"))
+        model.script = ["Add g"]
+        window.run("Midline: Write Commit Message")
+        expect(box).to_have_text(re.compile(r"^Add\sg$"))
 
         model.script = ["Half", HANG]
         window.run("Midline: Open Chat")
@@ -311,6 +318,54 @@ def test_chat_edits_and_commit_messages_with_a_scripted_model(editor, source):
         expect(window.chat.locator(".answer").last).to_have_text("Half")
         server.process.kill()
         expect(window.chat.locator(".error")).to_contain_text("went away before it had finished")
+
+
+def test_questions_about_the_repository(editor, source):
+    source.write_text(text := "def f(x):\n    one(x)\n\n    two(x)\n")
+    write(
+        source.parent, {"my shop/rates.py": "ZONES = 3\n\n\ndef tariff_for(zone):\n    return 7\n"}
+    )
+    with (
+        fake_upstream() as model,
+        serving("--model=none", "--chat-model", model.url, "--repo", source.parent) as server,
+        editor(dict(os.environ), {"midline.server": server.url}) as window,
+    ):
+        chat = window.chat
+        expect(window.status).to_have_text(re.compile(r"Midline: upstream\s*$"))
+        window.go_to("Home")
+        window.press("ArrowDown", "ArrowDown")
+        window.run("Midline: Open Chat")
+        model.script = ["```python\nif x:\n    new(x)\n```"]
+        window.ask("Where are tariffs set?")
+        expect(chat.locator(".hljs-keyword")).to_have_text("if")
+        chat.get_by_role("button", name="Insert").click()
+        text = text.replace("\n\n", "\n    if x:\n        new(x)\n")
+        assert window.save() == text
+
+        model.script = ["```python\ndef f(x):\n    # ... existing code ...\n    two(x + 1)\n```"]
+        chat.get_by_role("button", name="Regenerate").click()
+        expect(chat.locator(".answer")).to_contain_text("existing code")
+        assert (len(model.requests[-1][1]["messages"]), model.requests[-1][1]["temperature"]) == (
+            2,
+            0.7,
+        )
+        chat.get_by_role("button", name="Apply").click()
+        window.page.get_by_role("button", name="Accept Edit").click()
+        assert window.save() == text.replace("two(x)", "two(x + 1)")
+
+        chat.get_by_role("link", name="my shop/rates.py:").click()
+        expect(window.page.locator(".tab.active")).to_contain_text("rates.py")
+        expect(window.page.get_by_text("Ln 4, Col 1")).to_be_visible()
+
+        window.run("Midline: New Chat")
+        expect(chat.locator(".question")).to_have_count(0)
+        chat.get_by_label("Question").press_sequentially("See @rat")
+        expect(chat.get_by_role("option")).to_have_count(1)
+        chat.get_by_label("Question").press("Enter")
+        expect(chat.get_by_label("Question")).to_have_value('See @"my shop/rates.py" ')
+        window.run("Midline: Past Chats")
+        window.choose("Where are tariffs set?")
+        expect(chat.locator(".answer")).to_contain_text("existing code")
 
 
 def test_installing_can_be_repeated_and_undone(extensions):

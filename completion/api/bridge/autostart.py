@@ -35,6 +35,10 @@ class LocalServer:
     def why_slow(self) -> str:
         return f"The Midline server is taking long to start. Its log is {log_path()}."
 
+    def would_be_started(self) -> bool:
+        """Whether `find` would have to start a server."""
+        return not registry.running_names()
+
     def find(self, warn: Callable[[str], None]) -> str:
         """The server's URL. `warn` hears of a server of another version that has to stay."""
         self._found = None

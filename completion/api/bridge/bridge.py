@@ -1,7 +1,7 @@
 """LSP on standard input and output, passed to and from a server's WebSocket.
 
 The bridge outlives the server. It reconnects at the editor's next request, never sooner, so a
-server that was told to stop stays stopped while nobody types.
+server that was told to stop stays stopped while nobody types. `midline/rejoin` starts none.
 """
 
 import contextlib
@@ -57,6 +57,7 @@ class Target(Protocol):
 
     @property
     def why_slow(self) -> str: ...
+    def would_be_started(self) -> bool: ...
     def find(self, warn: Callable[[str], None]) -> str: ...
     def last_complaint(self) -> str: ...
 
@@ -69,6 +70,9 @@ class NamedServer:
     @property
     def why_slow(self) -> str:
         return f"Still waiting for the Midline server at {self.url}."
+
+    def would_be_started(self) -> bool:
+        return False
 
     def find(self, warn: Callable[[str], None]) -> str:
         return self.url
@@ -168,6 +172,10 @@ class _Bridge:
         self._shut_down |= method == "shutdown"
         self._exited = method == "exit"
         is_request = "id" in message and "method" in message
+        if method == "midline/rejoin" and not is_request:
+            if not (self._server or self._shut_down or self._target.would_be_started()):
+                self._reconnect()
+            return
         if self._withhold(message):
             return
         if self._ignored and method == "midline/commitMessage" and is_request:

@@ -10,7 +10,10 @@ const DIFF = [
   ...["-c", "core.quotePath=false", "diff", "--cached", "--no-color", "--no-ext-diff"],
   ...["--no-textconv", "--src-prefix=a/", "--dst-prefix=b/"],
 ];
+const LOG = ["log", "-20", "--no-merges", "--no-show-signature", "--encoding=UTF-8", "--format=%s"];
 const MOST_CHARS = 2 << 20;
+/** The last message that was written for each repository, by its root. */
+const written = new Map<string, string>();
 
 // The part of the built-in git extension's API that is used here.
 interface Repository {
@@ -35,11 +38,15 @@ export async function writeCommitMessage(
   if (!git || !repository) {
     throw new Error("Open a folder that is a git repository first.");
   }
-  const { stdout } = await promisify(execFile)(git.git.path, DIFF, {
-    cwd: repository.rootUri.fsPath,
-    maxBuffer: 128 * MOST_CHARS,
-  });
-  const params = { diff: stdout.slice(0, MOST_CHARS), rootUri: repository.rootUri.toString() };
+  const options = { cwd: repository.rootUri.fsPath, maxBuffer: 128 * MOST_CHARS };
+  const run = async (command: string[]) =>
+    (await promisify(execFile)(git.git.path, command, options)).stdout;
+  const params = {
+    diff: (await run(DIFF)).slice(0, MOST_CHARS),
+    rootUri: repository.rootUri.toString(),
+    // Before the first commit there is no log.
+    recentSubjects: (await run(LOG).catch(() => "")).split("\n").filter(Boolean),
+  };
   const location = vscode.ProgressLocation.Notification;
   const made = await vscode.window.withProgress(
     { location, title: "Midline is writing a commit message", cancellable: true },
@@ -53,9 +60,13 @@ export async function writeCommitMessage(
         }),
   );
   if (made) {
-    // What the user has written stays.
+    // It replaces the last one, but what the user has written stays.
     const { inputBox } = repository;
-    inputBox.value = [inputBox.value.trimEnd(), made.text].filter(Boolean).join("\n\n");
+    const last = written.get(params.rootUri);
+    const text = inputBox.value.replaceAll("\r\n", "\n").trimEnd();
+    const own = last && `\n${text}`.endsWith(`\n${last}`) ? text.slice(0, -last.length) : text;
+    inputBox.value = [own.trimEnd(), made.text].filter(Boolean).join("\n\n");
+    written.set(params.rootUri, made.text);
     await vscode.commands.executeCommand("workbench.view.scm");
     made.notes.forEach((note) => void vscode.window.showInformationMessage(note));
   }

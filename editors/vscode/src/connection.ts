@@ -15,9 +15,10 @@ import {
 } from "vscode-languageclient/node";
 import { type Grown, messageOf, type Partial, type Status, type Target } from "./protocol";
 import { gitUrl } from "./remote";
-import { serverOptions } from "./transport";
+import { Refused, serverOptions, serverSetting } from "./transport";
 
 const RETRY_MS = 3000;
+const LONGEST_REJOIN_MS = 30_000;
 const DOCUMENTS = ["file", "untitled", "vscode-notebook-cell"].map((scheme) => ({ scheme }));
 // An older VS Code may take the trigger in ghostText.ts for a request by hand.
 export const CAN_ASK_AGAIN = vscode.version.localeCompare("1.114", "en", { numeric: true }) >= 0;
@@ -60,6 +61,8 @@ export class Connection {
   private client?: LanguageClient;
   private queue = Promise.resolve();
   private retryAt = 0;
+  private rejoinTimer?: NodeJS.Timeout;
+  private rejoinMs = RETRY_MS;
 
   constructor(
     private readonly secrets: vscode.SecretStorage,
@@ -73,11 +76,24 @@ export class Connection {
     });
   }
 
-  /** Called as the user types, so nothing has to poll for a server that is away. */
+  /** Called as the user types. It starts the local server if need be. */
   revive(): void {
     if (!this.client && Date.now() >= this.retryAt) {
       this.retryAt = Infinity;
       void this.inTurn(() => this.start());
+    }
+  }
+
+  /** Connects to a server that is back. It starts none, so one that was stopped stays so. */
+  rejoin(): void {
+    if (this.status.status !== "offline" || this.status.refusal) {
+      return;
+    }
+    if (serverSetting()) {
+      void this.inTurn(() => this.start(true));
+    } else {
+      this.notify("midline/rejoin", {});
+      this.rejoinLater();
     }
   }
 
@@ -124,6 +140,7 @@ export class Connection {
   }
 
   async stop(): Promise<void> {
+    clearTimeout(this.rejoinTimer);
     const client = this.client;
     this.client = undefined;
     await client?.dispose().catch((error) => this.log.warn(messageOf(error)));
@@ -133,7 +150,7 @@ export class Connection {
     return (this.queue = this.queue.then(work));
   }
 
-  private async start(): Promise<void> {
+  private async start(quietly = false): Promise<void> {
     if (this.client) {
       return;
     }
@@ -141,7 +158,9 @@ export class Connection {
       this.report({ status: "untrusted", problems: ["Trust this workspace to use Midline."] });
       return;
     }
-    this.report({ status: "connecting", problems: [] });
+    if (!quietly) {
+      this.report({ status: "connecting", problems: [] });
+    }
     let refusal: unknown;
     try {
       const options: LanguageClientOptions = {
@@ -180,12 +199,27 @@ export class Connection {
       this.client = client;
     } catch (error) {
       this.retryAt = Date.now() + RETRY_MS;
-      this.report({ status: "offline", problems: [messageOf(refusal ?? error)] });
+      this.report({
+        status: "offline",
+        problems: [messageOf(refusal ?? error)],
+        refusal: error instanceof Refused ? error.refusal : undefined,
+      });
     }
   }
 
   private report(status: Status): void {
     this.status = status;
     this.changed.fire();
+    if (status.status === "offline") {
+      this.rejoinLater();
+    } else if (status.status !== "connecting") {
+      this.rejoinMs = RETRY_MS;
+    }
+  }
+
+  private rejoinLater(): void {
+    clearTimeout(this.rejoinTimer);
+    this.rejoinTimer = setTimeout(() => this.rejoin(), this.rejoinMs);
+    this.rejoinMs = Math.min(1.5 * this.rejoinMs, LONGEST_REJOIN_MS);
   }
 }

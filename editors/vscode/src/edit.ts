@@ -53,9 +53,28 @@ export class Edits implements vscode.TextDocumentContentProvider {
       vscode.Uri.parse(params.textDocument.uri),
     );
     const result = await this.write(params);
-    if (!result) {
-      return;
+    if (result) {
+      await this.review(document, result, "The model changed nothing.");
+      result.context?.notes.forEach((note) => void vscode.window.showInformationMessage(note));
     }
+  }
+
+  /** Proposes the file with a block of code from the chat merged into it. */
+  async merge(editor: vscode.TextEditor, code: string): Promise<void> {
+    const result = await this.connection.stream<EditResult>(
+      "midline/merge",
+      { ...targetOf(editor), code },
+      () => {},
+      new vscode.CancellationTokenSource().token,
+    );
+    await this.review(editor.document, result, "The file has this code already.");
+  }
+
+  private async review(
+    document: vscode.TextDocument,
+    result: EditResult,
+    ifUnchanged: string,
+  ): Promise<void> {
     const {
       newText,
       range: { start, end },
@@ -64,7 +83,7 @@ export class Edits implements vscode.TextDocumentContentProvider {
     checkUnchanged(document, version);
     const range = new vscode.Range(start.line, start.character, end.line, end.character);
     if (document.getText(range) === newText) {
-      return void vscode.window.showInformationMessage("The model changed nothing.");
+      return void vscode.window.showInformationMessage(ifUnchanged);
     }
     const text = document.getText();
     const preview =

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { ChatView } from "./chat";
+import { ChatView } from "./chat/view";
 import { writeCommitMessage } from "./commit";
 import { Connection, isServed } from "./connection";
 import { followCursor } from "./cursor";
@@ -26,8 +26,8 @@ export function activate(context: vscode.ExtensionContext): void {
         : explained(() => act(command, args[0] as EditParams)),
   });
   const ghostText: GhostText = new GhostText(connection, extension.id);
-  const chat = new ChatView(connection, extensionUri, workspaceState);
   const edits = new Edits(connection);
+  const chat = new ChatView(connection, edits, extensionUri, workspaceState);
   const nextEdits = new NextEdits(connection);
   const openChat = () => vscode.commands.executeCommand("midline.chat.focus");
 
@@ -41,7 +41,8 @@ export function activate(context: vscode.ExtensionContext): void {
 
   const commands: Record<string, (clicked?: vscode.SourceControl) => unknown> = {
     openChat,
-    newChat: () => chat.clear(),
+    newChat: () => chat.show(),
+    pastChats: () => chat.showPast(),
     edit: () => edits.ask(),
     acceptEdit: () => edits.settle(true),
     discardEdit: () => edits.settle(false),
@@ -71,6 +72,7 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.workspace.onDidChangeTextDocument(
       ({ document }) => isServed(document) && connection.revive(),
     ),
+    vscode.window.onDidChangeWindowState(({ focused }) => focused && connection.rejoin()),
     ...followCursor(connection),
     ghostText,
     nextEdits,

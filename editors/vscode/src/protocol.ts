@@ -20,8 +20,24 @@ export interface Grown {
   version: number;
 }
 
+/** Lines are counted from 1. */
+export interface Source {
+  path: string;
+  line: number;
+  endLine: number;
+  uri?: string;
+}
+
+export interface Choice {
+  mention: string;
+  kind: "file" | "folder" | "symbol";
+  path: string;
+}
+
 export interface Context {
   files: string[];
+  /** An earlier server sends none. */
+  sources?: Source[];
   notes: string[];
   selection?: string;
 }
@@ -42,11 +58,15 @@ export interface CommitMessage {
 
 export interface EditResult extends Target {
   newText: string;
+  /** Only where a model wrote the text. */
+  context?: Context;
 }
 
 export interface Status {
   /** "connecting" and "untrusted" are the extension's own. */
   status: "loading" | "ready" | "degraded" | "failed" | "offline" | "connecting" | "untrusted";
+  /** Also its own: why a server that is there would not let it in. */
+  refusal?: Refusal;
   problems: string[];
   notes?: string[];
   device?: string;
@@ -54,6 +74,8 @@ export interface Status {
   activity?: { label: string; done: number; total: number } | null;
   indexes?: { finished: boolean; n_done: number; n_total: number }[];
 }
+
+export type Refusal = "needs a token" | "wrong token";
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);

@@ -43,7 +43,7 @@ function summary(status: Status, document?: vscode.TextDocument): [icon: string,
   if (status.status === "untrusted") {
     return ["shield", "untrusted workspace"];
   } else if (status.status === "offline" || status.status === "failed") {
-    return ["error", status.status];
+    return ["error", status.refusal ?? status.status];
   } else if (status.activity) {
     const { label, done, total } = status.activity;
     return ["sync~spin", `${label} ${percent(done, total)}`];
@@ -88,6 +88,9 @@ async function showMenu({ status, log }: Connection): Promise<void> {
   ];
   if (status.status === "untrusted") {
     actions.unshift({ label: "$(shield) Manage trust", run: command("workbench.trust.manage") });
+  }
+  if (status.refusal) {
+    actions.unshift({ label: "$(key) Set server token", run: command("midline.setToken") });
   }
   // A row cuts a long sentence short, so choosing it shows all of it.
   const facts = details(status).map((fact) => ({

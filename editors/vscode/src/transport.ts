@@ -13,9 +13,21 @@ import {
 import which from "which";
 import WebSocket from "ws";
 import { IgnoredFiles } from "./ignored";
-import { messageOf } from "./protocol";
+import { messageOf, type Refusal } from "./protocol";
 
 const HANDSHAKE_MS = 15_000;
+
+/** The server is there, but wants another token. */
+export class Refused extends Error {
+  constructor(
+    readonly refusal: Refusal,
+    host: string,
+  ) {
+    const fault =
+      refusal === "wrong token" ? "refused the token, which is wrong or was revoked" : refusal;
+    super(`The Midline server at ${host} ${fault}. Run "Midline: Set Server Token".`);
+  }
+}
 
 export function serverSetting(): string {
   return vscode.workspace.getConfiguration("midline").get("server", "").trim();
@@ -67,16 +79,16 @@ async function open(url: URL, token: string | undefined): Promise<WebSocket> {
     await new Promise((resolve, reject) => socket.once("open", resolve).on("error", reject));
     return socket;
   } catch (error) {
-    throw new Error(whyNotOpen(url, messageOf(error), token !== undefined));
+    const status = /response: (\d+)/.exec(messageOf(error))?.[1];
+    if (status === "401") {
+      throw new Refused(token ? "wrong token" : "needs a token", url.host);
+    }
+    throw new Error(whyNotOpen(url, messageOf(error), status));
   }
 }
 
-function whyNotOpen({ host }: URL, failure: string, hasToken: boolean): string {
-  const status = /response: (\d+)/.exec(failure)?.[1];
-  if (status === "401") {
-    const fault = hasToken ? "refused the token, which is wrong or was revoked" : "needs a token";
-    return `The Midline server at ${host} ${fault}. Run "Midline: Set Server Token".`;
-  } else if (status === "403") {
+function whyNotOpen({ host }: URL, failure: string, status?: string): string {
+  if (status === "403") {
     return `The server at ${host} does not answer to that name. Start it with --allowed-host.`;
   } else if (status) {
     return `The server at ${host} answered HTTP ${status}. Check midline.server and any proxy.`;

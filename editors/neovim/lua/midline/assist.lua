@@ -10,7 +10,8 @@ local function review(buffer, edit, client)
   if diff == '' then
     return vim.notify('The model changed nothing.')
   end
-  if vim.fn.confirm(diff .. '\nApply this edit?', '&Yes\n&No', 2) ~= 1 then
+  local notes = table.concat(edit.context.notes, '\n')
+  if vim.fn.confirm(vim.trim(diff .. '\n' .. notes) .. '\nApply this edit?', '&Yes\n&No', 2) ~= 1 then
     return
   end
   if vim.lsp.util.buf_versions[buffer] ~= edit.textDocument.version then

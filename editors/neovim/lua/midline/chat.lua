@@ -2,6 +2,7 @@
 local M = {}
 
 local request = require('midline.request')
+local sources = require('midline.sources')
 local PROMPT = '> '
 local buffer
 local messages = {}
@@ -52,22 +53,30 @@ local function ask(question)
       -- One that was refused would be refused again, and take the next one with it.
       table.remove(messages)
     end
-    local notes = vim.list_extend(#context.files > 0 and { 'Used ' .. table.concat(context.files, ', ') } or {}, context.notes)
+    local notes = vim.list_slice(context.notes)
     table.insert(notes, failure or result.finishReason == 'length' and 'The answer was cut short.' or nil)
     local _, n_fences = ('\n' .. answer):gsub('\n```', '')
     write((n_fences % 2 == 1 and '\n```' or '') .. (answer ~= '' and '\n\n' or ''))
+    write(sources.listed(context))
     for _, note in ipairs(notes) do
       write(('_%s_\n\n'):format(note))
     end
   end)
 end
 
-local function submit()
+function M.submit()
   local question = vim.trim((vim.fn.getline('$'):gsub('^>', '')))
   vim.api.nvim_buf_set_lines(buffer, -2, -1, false, { PROMPT })
   vim.api.nvim_win_set_cursor(0, { vim.fn.line('$'), #PROMPT })
   if question ~= '' then
     ask(question)
+  end
+end
+
+--- A source under the cursor is opened, and otherwise the question is sent.
+local function enter()
+  if not sources.open_under_cursor(source) then
+    M.submit()
   end
 end
 
@@ -83,7 +92,17 @@ local function open()
     vim.api.nvim_buf_set_name(buffer, 'midline://chat/' .. buffer)
     vim.bo[buffer].filetype = 'markdown'
     clear()
-    vim.keymap.set({ 'n', 'i' }, '<CR>', submit, { buffer = buffer, desc = 'Midline: send' })
+    require('midline.mentions').attach(buffer, function()
+      return source
+    end)
+    vim.keymap.set('i', '<CR>', function()
+      local is_choosing = vim.fn.complete_info({ 'selected' }).selected >= 0
+      return is_choosing and '<C-y>' or "<Cmd>lua require('midline.chat').submit()<CR>"
+    end, { buffer = buffer, expr = true, desc = 'Midline: send' })
+    vim.keymap.set('n', '<CR>', enter, { buffer = buffer, desc = 'Midline: open a source, or send' })
+    vim.keymap.set('n', '<2-LeftMouse>', function()
+      sources.open_under_cursor(source)
+    end, { buffer = buffer })
     vim.keymap.set({ 'n', 'i' }, '<C-c>', request.cancel, { buffer = buffer, desc = 'Midline: stop' })
     vim.keymap.set('n', 'q', '<Cmd>close<CR>', { buffer = buffer })
   end
