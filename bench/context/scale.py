@@ -27,7 +27,9 @@ from bench.context.tasks import first_use_tasks, read_sources
 from bench.context.truth import unique_definitions
 from indexers import Repositories
 
-_DEFAULT = tuple(corpus for corpus in HELD_OUT if corpus.name in ("poetry", "rxjs", "tiptap"))
+DEFAULT_CORPORA = tuple(
+    corpus for corpus in HELD_OUT if corpus.name in ("poetry", "rxjs", "tiptap")
+)
 _COMPOUND = re.compile(r"[a-z](?:_[a-z]|[A-Z])")
 
 
@@ -110,7 +112,7 @@ def main() -> None:
     options = parser.parse_args()
     if min(*options.sizes, options.n) < 1:
         parser.error("--sizes and --n must be positive")
-    sources = roots_for(options.folders, _DEFAULT)
+    sources = roots_for(options.folders, DEFAULT_CORPORA)
     results = []
     for size in options.sizes:
         with tempfile.TemporaryDirectory(prefix="midline-scale-") as scratch:

@@ -28,7 +28,7 @@ _EDITING = "You edit code. Reply with only the new code, in one code block."
 _GROWTH_TOKENS = 512
 _MIN_GROWTH_TOKENS = 32
 # More than the largest prompt holds.
-_MAX_HITS = 60
+MAX_HITS = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +91,7 @@ class Assistant:
         findings = None
         if references.sought.strip() and not is_explain_action:
             findings = await self._finder.find(
-                references.sought, focus, _MAX_HITS, references.folders
+                references.sought, focus, MAX_HITS, references.folders
             )
         await self._chat.template()
         context_size = self._chat.model.context_size
