@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import NamedTuple
 
 from completion.base.errors import BadRequest
@@ -25,6 +26,7 @@ _IMPORT = re.compile(r"\s*(?:import\b|from \S+ import\b|use \S|using [\w.]+;|#in
 _STATEMENT = re.compile(r"\s*(?:if|for|while|with|return|switch|match|await|try|do|new)\b")
 # A line with fewer characters is in too many places to tell where a block belongs.
 _LEAST_ANCHOR_CHARS = 8
+_MAX_STARTS = 20
 
 
 class _Change(NamedTuple):
@@ -61,6 +63,7 @@ class _File:
         language = language_of(focus.location, focus.language)
         self._blocks = outline_of("", self._text, language).blocks
         above, selected, _ = focus.whole_lines().parts
+        self._squeezed = _squeezed(self.lines)
         self._cursor = above.count("\n")
         self._n_selected = selected.count("\n") + 1 if focus.parts[1].strip() else 0
 
@@ -74,10 +77,9 @@ class _File:
         units = list(_units(code))
         namesakes: list[Span | None] = []
         for unit in units:
-            free = [
-                block for block in blocks if not any(_overlap(block, b) for b in namesakes if b)
-            ]
-            namesakes.append(self._namesake(unit, free))
+            namesakes.append(found := self._namesake(unit, blocks))
+            if found:
+                blocks = [block for block in blocks if not _overlap(block, found)]
         if not any(namesakes):
             return []
         changes = []
@@ -103,7 +105,8 @@ class _File:
         alike = [
             block
             for block in blocks
-            if _declares(header, self.lines[block.definition.line], block.definition.name)
+            if block.definition.name in header
+            and _declares(header, self.lines[block.definition.line], block.definition.name)
         ]
         return max(alike, key=merit, default=None)
 
@@ -166,15 +169,14 @@ class _File:
         reach = len(present) if any(map(_ELISION.match, code)) else 2 * len(code)
         starts = [at for at, line in enumerate(present) if line == written[0]]
         step = _depth(code[-1]) - _depth(code[0])
-        for start in sorted(starts, key=lambda start: abs(start - self._cursor)):
+        # The last line may be a closer that the code has several times.
+        n_wanted = written[1:].count(written[-1])
+        for start in sorted(starts, key=lambda start: abs(start - self._cursor))[:_MAX_STARTS]:
+            n_alike = 0
             for last in range(start + 1, min(start + reach, len(present))):
                 is_level = (_depth(self.lines[last]) > _depth(self.lines[start])) == (step > 0)
-                n_alike = present[start : last + 1].count(written[-1])
-                if (
-                    present[last] == written[-1]
-                    and is_level
-                    and n_alike >= written.count(written[-1])
-                ):
+                n_alike += present[last] == written[-1]
+                if present[last] == written[-1] and is_level and n_alike >= n_wanted:
                     return start, last + 1
         return None
 
@@ -203,25 +205,27 @@ class _File:
         return found[-1] + 1 if found else first
 
     def _has(self, unit: list[str]) -> bool:
-        def squeezed(lines: list[str]) -> str:
-            return "".join(f"\n{line.strip()}" for line in lines if line.strip()) + "\n"
+        return _squeezed(unit) in self._squeezed
 
-        return squeezed(unit) in squeezed(self.lines)
+
+def _squeezed(lines: list[str]) -> str:
+    """Without indentation and blank lines."""
+    return "".join(f"\n{line.strip()}" for line in lines if line.strip()) + "\n"
 
 
 def _units(code: list[str]) -> Iterator[list[str]]:
     """Each definition or statement at the margin, with the comments and decorators above it."""
-    unit: list[str] = []
-    for line in code:
-        is_whole = any(each.strip() and not _LEAD_IN.match(each) for each in unit)
-        is_whole = is_whole or any(_ELISION.match(each) for each in unit)
-        in_string = "\n".join(unit).count('"""') % 2
-        if is_whole and line[:1].strip() and not _GOES_ON.match(line) and not in_string:
-            yield "\n".join(unit).strip("\n").split("\n")
-            unit = []
-        unit.append(line)
-    if "".join(unit).strip():
-        yield "\n".join(unit).strip("\n").split("\n")
+    starts = [0]
+    has_code = in_string = False
+    for number, line in enumerate(code):
+        if has_code and line[:1].strip() and not _GOES_ON.match(line) and not in_string:
+            starts.append(number)
+            has_code = False
+        has_code |= bool(_ELISION.match(line) or (line.strip() and not _LEAD_IN.match(line)))
+        in_string ^= bool(line.count('"""') % 2)
+    for start, end in pairwise([*starts, len(code)]):
+        if (unit := "\n".join(code[start:end]).strip("\n")).strip():
+            yield unit.split("\n")
 
 
 def _header_of(unit: list[str]) -> str:
