@@ -6,7 +6,16 @@ from collections.abc import Callable, Sequence
 # Such as `fix(api): `, `net/http: `, `[ui] ` or an emoji.
 _PREFIX = re.compile(r"(?:[\w./-]+(?:\([^)]*\))?!?: |\[[^\]]*\] |:\w+: |[^\w\s]{1,3} )*")
 _BY_A_TOOL = re.compile(r"(?i)(?:merge|revert|bump|release|fixup!|squash!)\s|v?\d+\.\d+|.*\(deps")
-_PULL_REQUEST = re.compile(r"\s*\(#\d+\)$")
+_PULL_REQUEST = re.compile(r" \(#\d+\)")
+_CONVENTIONAL = re.compile(r"(?:feat|fix|chore|docs|test|refactor|perf|style|build|ci)\b[^:]*: ")
+# A Conventional Commit's type, by the first word of its subject.
+_TYPES = {
+    "feat": r"add|introduc|implement|support|allow|creat|enabl",
+    "fix": r"fix|correct|handl|prevent|avoid|resolv|stop",
+    "docs": r"document",
+    "test": r"test",
+    "refactor": r"refactor|renam|mov|extract|simplif|split",
+}
 _MAX_EXAMPLES = 8
 _MAX_CHARS = 120
 # Fewer say nothing about habits.
@@ -27,20 +36,23 @@ class Style:
         return any(subject == _split(each)[1].lower().rstrip(".") for each in self.examples)
 
     def applied_to(self, message: str) -> str:
-        """With the capital letter and the full stop that most of the subjects have or lack."""
+        """With the type, capital letter and full stop that most of the subjects have or lack."""
         subject, newline, body = message.partition("\n")
         prefix, text = _split(subject)
+        if not prefix and self._is_usual(lambda each: bool(_CONVENTIONAL.match(each))):
+            types = (name for name, verbs in _TYPES.items() if re.match(verbs, text.lower()))
+            prefix = f"{next(types, 'chore')}: "
         # An identifier or an acronym keeps its spelling.
         if re.match(r"[^\W\d_][^\W\dA-Z_]*(?:\s|$)", text):
-            if self._is_usual(lambda each: each[:1].islower()):
+            if self._is_usual(lambda each: _split(each)[1][:1].islower()):
                 text = text[0].lower() + text[1:]
-            elif self._is_usual(lambda each: each[:1].isupper()):
+            elif self._is_usual(lambda each: _split(each)[1][:1].isupper()):
                 text = text[0].upper() + text[1:]
         stop = "." if self._is_usual(lambda each: each.endswith(".")) else ""
         return f"{prefix}{text}{stop}{newline}{body}"
 
     def _is_usual(self, has_habit: Callable[[str], bool]) -> bool:
-        n_with = sum(has_habit(_split(subject)[1]) for subject in self._subjects)
+        n_with = sum(map(has_habit, self._subjects))
         return len(self._subjects) >= _LEAST_SUBJECTS and 3 * n_with >= 2 * len(self._subjects)
 
 

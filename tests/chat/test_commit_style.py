@@ -10,6 +10,8 @@ from completion.chat.commit_style import Style
         (["fix: a", "feat(ui): b", "docs: c"], "fix: README typo", "fix: README typo"),
         (["Add a.", "🐛 Fix b.", "[ui] Drop c."], "add it", "Add it."),
         (["Add a", "Fix b", "Drop c"], "getRate is quicker", "getRate is quicker"),
+        (["fix: a", "feat(ui): b", "docs: c"], "Added it", "feat: added it"),
+        (["fix: a", "feat(ui): b", "docs: c"], "Update it", "chore: update it"),
         (["add a"], "Add it", "Add it"),
     ],
 )
