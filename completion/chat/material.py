@@ -25,6 +25,7 @@ _POINTS_AT_THE_FILE = re.compile(
     r"(?i)\b(?:(?:this|these)\b(?! (?:repo|project|code ?base|app|library|package))"
     r"|here\b|above\b|below\b|selected\b|(?:current|open) file)"
 )
+_ASKS_WHERE = re.compile(r"(?i)\W*(?:where|(?:in )?(?:which|what) (?:file|module|class|test)s?)\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +120,9 @@ class Gatherer:
             return True
         if not self.focus.visible_text.strip() or self.references.paths:
             return False
-        return bool(self.focus.parts[1].strip() or _POINTS_AT_THE_FILE.search(self.question))
+        # A selection may be left over from before a question about somewhere else.
+        is_about_selection = self.focus.parts[1].strip() and not _ASKS_WHERE.match(self.question)
+        return bool(is_about_selection or _POINTS_AT_THE_FILE.search(self.question))
 
     def _add_selection(self, material: Material, name: str, budget: int) -> None:
         before, selected, _ = self.focus.parts
@@ -198,7 +201,11 @@ class Gatherer:
         readme = self.references.readme
         budget = budget // 2 if self.hits else budget
         room = (budget * 2 // 5 if readme else budget) - _HEADING_TOKENS
-        if drawn := map_of(self.references.paths, lambda text: self.count(text) <= room):
+
+        def fits(text: str) -> bool:
+            return len(text) <= room * _MAX_CHARS_PER_TOKEN and self.count(text) <= room
+
+        if drawn := map_of(self.references.paths, fits):
             material.add("", f"The repository's folders and files:\n{fenced(drawn)}")
             budget -= self.count(material.sections[0])
         if readme and not material.holds(readme.text.strip()):

@@ -23,6 +23,7 @@ from indexers.files.text import decode
 
 _MAX_BYTES = 2 << 20
 _PATIENCE_SECONDS = 3
+_MAX_PLACES = 8
 
 
 @with_settings(without=NOT_FOR_CHAT)
@@ -96,7 +97,9 @@ async def _answer(helper: Helper, about: Json, history: list[Json], question: st
     print(flush=True)
     result = event["result"]
     if places := _places(result["context"]):
-        console.print(f"Used {', '.join(places)}", style="dim")
+        n_more = len(places) - _MAX_PLACES
+        more = f" and {n_more} more" if n_more > 0 else ""
+        console.print(f"Used {', '.join(places[:_MAX_PLACES])}{more}", style="dim")
     for note in result["context"]["notes"]:
         console.print(note, style="yellow")
     if result["finishReason"] != "stop":

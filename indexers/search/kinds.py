@@ -59,6 +59,12 @@ _WEIGHTS = {
     Kind.THIRD_PARTY: 0.3,
 }
 _ASKED_WEIGHT = 1.1
+# From the attribute to the brace that closes the module or the function.
+_INLINE_TEST = re.compile(
+    r"^#\[(?:cfg\(test\)|(?:\w+::)?test)\]\n(?:#.*\n)*(?:pub )?(?:async )?(?:mod|fn) .*\{\n"
+    r"(?:(?!\}).*\n)*+",
+    re.MULTILINE,
+)
 _FLAGS = re.IGNORECASE | re.VERBOSE
 _PATH_PATTERNS = {kind: re.compile(pattern, _FLAGS) for kind, pattern in _PATHS.items()}
 
@@ -68,6 +74,15 @@ def kind_of(path: str) -> Kind:
     if kind in (None, Kind.TEST, Kind.EXAMPLE) and is_prose(path):
         return Kind.DOCUMENTATION
     return Kind.SOURCE if kind is None else kind
+
+
+def inline_test_lines(path: str, text: str) -> set[int]:
+    """The lines of tests that stand in a source file, as Rust's do, counted from 0."""
+    lines: set[int] = set()
+    for found in _INLINE_TEST.finditer(text) if path.endswith(".rs") else ():
+        first = text.count("\n", 0, found.start())
+        lines.update(range(first, first + found[0].count("\n") + 1))
+    return lines
 
 
 def weights_for(question: str) -> list[float]:

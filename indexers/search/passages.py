@@ -9,7 +9,7 @@ from indexers.outline import Span, outline_of
 
 _MAX_LINES = 30
 _MAX_CHARS = 2400
-_PROSE = re.compile(r"(?i)\.(?:md|mdx|markdown|rst|adoc|txt)$")
+_PROSE = re.compile(r"(?i)\.(?:md|mdx|markdown|rst|adoc|txt|[1-8])$")
 _HEADING = re.compile(r"(?:#{1,6}|={1,6}) +(\S.*)")
 _UNDERLINE = re.compile(r"([=~^*-])\1{2,}\s*")
 _FENCE = re.compile(r"\s*```")

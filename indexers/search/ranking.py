@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexers.names import words_of
-from indexers.search.kinds import weights_for
+from indexers.search.kinds import Kind, weights_for
 from indexers.search.passages import Passage
-from indexers.search.store import PASSAGE_BITS
+from indexers.search.store import INLINE_TEST_BIT, PASSAGE_BITS
 from indexers.search.vectors import Vectors, passage_similarities, word_similarities
 from indexers.search.words import compounds_in, keywords_of
 
@@ -109,6 +109,7 @@ class Ranking:
 
     def _weighed(self, scores: Scores, power: float = 1) -> Scores:
         weights = self._file_weights.take(scores.ids >> PASSAGE_BITS, mode="clip")
+        weights[scores.ids & INLINE_TEST_BIT != 0] *= self._kind_weights[Kind.TEST]
         return Scores(scores.ids, scores.values * weights**power)
 
     def _identifier_scores(self, store: sqlite3.Connection, compound: str) -> Scores:

@@ -14,14 +14,16 @@ from indexers.files.notebooks import is_notebook
 from indexers.index.database import FORMAT_VERSION, IndexFiles, is_damage, open_for_reading
 from indexers.index.reader import Reader
 from indexers.index.update import UpdateResult, failed, not_started
-from indexers.search.kinds import Kind, kind_of
+from indexers.search.kinds import Kind, inline_test_lines, kind_of
 from indexers.search.passages import passages_of
 from indexers.search.words import compounds_in, summary_of, words_in
 
 # Raise the first number whenever the tables, the passages, their kinds or their words change.
-_VERSION = 1 * 1000 + FORMAT_VERSION
+_VERSION = 2 * 1000 + FORMAT_VERSION
 # A passage's id is its file's id followed by this many bits for its place in the file.
 PASSAGE_BITS = 16
+# The highest of those is set for a test inside a source file.
+INLINE_TEST_BIT = 1 << (PASSAGE_BITS - 1)
 _FILES_PER_COMMIT = 50
 _TABLES = {
     "files": "TABLE files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, digest BLOB, kind INTEGER)",
@@ -143,14 +145,16 @@ def _add(
     lines = text.split("\n")
     place = " ".join(words_in(path))
     vocabulary = set()
-    passages = passages_of(path, text)[: (1 << PASSAGE_BITS) - 1]
-    for passage_id, passage in enumerate(passages, file_id << PASSAGE_BITS):
+    test_lines = inline_test_lines(path, text) if kind == Kind.SOURCE else set()
+    for number, passage in enumerate(passages_of(path, text)[: INLINE_TEST_BIT - 1]):
+        is_test = passage.end - 1 in test_lines
+        passage_id = file_id << PASSAGE_BITS | INLINE_TEST_BIT * is_test | number
         body = "\n".join(lines[passage.start : passage.end])
         name, words = words_in(passage.name), words_in(body)
         summary = summary_of(path, name + words)
         store.execute(
             "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (passage_id, kind, *passage, vectors.get(summary), summary),
+            (passage_id, Kind.TEST if is_test else kind, *passage, vectors.get(summary), summary),
         )
         store.execute(
             "INSERT INTO terms (rowid, name, path, body, compounds) VALUES (?, ?, ?, ?, ?)",

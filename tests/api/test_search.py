@@ -60,6 +60,18 @@ def test_a_folder_narrows_the_search_and_a_follow_up_keeps_the_subject(scripted,
     assert "@private is no file" in ask(scripted, shop, "@private retry")[0]["notes"][-1]
 
 
+def test_a_selection_leads_unless_the_question_asks_where_something_else_is(scripted, shop):
+    body = {
+        "document": {"text": FILES["api/main.py"], "uri": (shop / "api/main.py").as_uri()},
+        "range": {"start": position(0, 0), "end": position(0, 5)},
+        "folders": [str(shop)],
+    }
+    for question, leads in (("Where do we upload?", False), ("Where does this upload?", True)):
+        asked = body | {"messages": [{"role": "user", "content": question}]}
+        context = scripted.http.post("/v1/assist/chat", json=asked).json()["context"]
+        assert (paths(context)[0] == "api/main.py") == leads
+
+
 def test_a_broad_question_gets_the_readme_and_a_map(scripted, shop):
     context, (_, prompt) = ask(scripted, shop, "Give me an overview")
     assert "It sells hats." in prompt and "api/: main.py, retry.py, 1 more" in prompt

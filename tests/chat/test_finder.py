@@ -88,6 +88,16 @@ async def test_an_identifier_finds_its_definition_before_its_uses(shop):
     ]
 
 
+async def test_tests_inside_a_source_file_rank_as_tests(shop):
+    source = "fn parse_size(text: &str) {\n    read(text);\n}\n\n\n\n"
+    test = (
+        "#[cfg(test)]\nmod tests {\n    fn parse_sizes() {\n        parse_size(size);\n    }\n}\n"
+    )
+    shop.index({"src/a.rs": source + test})
+    assert (await shop.find("Where are sizes parsed?"))[0] == "src/a.rs:1"
+    assert (await shop.find("Where is parsing sizes tested?"))[0] == "src/a.rs:9"
+
+
 async def test_folders_narrow_it(shop):
     found = await shop.find("cache", ["tests"])
     assert found and all(place.startswith("tests/") for place in found)

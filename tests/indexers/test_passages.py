@@ -89,7 +89,7 @@ def test_passages_are_short_and_hold_every_line_with_a_word_once(path, lines):
     [
         (Kind.SOURCE, "src/contest.py src/main/java/org/samples/Latest.java db/schema.sql a.vue"),
         (Kind.CONFIGURATION, "Dockerfile .github/workflows/ci.yml pom.xml requirements.txt"),
-        (Kind.DOCUMENTATION, "README.md docs/a.rst tests/README.md"),
+        (Kind.DOCUMENTATION, "README.md docs/a.rst doc/fd.1 tests/README.md"),
         (Kind.TEST, "tests/a.py a_test.go ui/a.spec.ts src/CartTests.java test_a.py conftest.py"),
         (Kind.HISTORY, "CHANGELOG.md LICENSE docs/release-notes.md"),
         (Kind.DATA, "tests/fixtures/page.html logo.svg src/lang/de.json messages_de.properties"),
