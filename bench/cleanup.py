@@ -18,8 +18,9 @@ from pathlib import Path
 
 from tree_sitter import Node
 
-import indexers
 from completion.suggest.cleanup import Cleaned, Cleaner, Site, clean
+from indexers.languages import Language, any_language_of
+from indexers.syntax.lexer import closers_after
 
 _LARGEST_FILE = 200_000
 _LONGEST_LINE = 200
@@ -47,10 +48,11 @@ class Cut:
 class Source:
     """A parsed file. Its methods each cut one kind of completion, or None after a bad draw."""
 
-    def __init__(self, path: Path, language: indexers.Language) -> None:
+    def __init__(self, path: Path, language: Language) -> None:
         self._path = path
         self._bytes = path.read_text(encoding="utf-8").encode()
-        self._root = language.parse(self._bytes).root_node
+        self._dialect = language.dialect
+        self._root = language.parse(self._bytes).root_node if language.has_grammar else None
 
     def cuts(self, rng: random.Random) -> Iterator[Cut]:
         """One cut of each kind, where the file has one."""
@@ -79,6 +81,11 @@ class Source:
             is_pair = is_pair and node.children[0].end_byte == node.start_byte + 1
             if is_pair and start <= node.start_byte < cursor < node.end_byte <= end:
                 closers += last
+        if self._root is None:
+            line, typed = (self._bytes[start:at].decode(errors="ignore") for at in (end, cursor))
+            is_whole = not closers_after(self._dialect, line)
+            opened = closers_after(self._dialect, typed) if is_whole else []
+            closers = "".join(each for each in opened if each in ")]}")
         if not closers or self._bytes[cursor:end].strip() == closers.encode():
             return None
         return self._cut("auto-closed", cursor, end, closers)
@@ -106,7 +113,7 @@ class Source:
         return self._bytes.rfind(b"\n", 0, at) + 1, end if end >= 0 else len(self._bytes)
 
     def _nodes_around(self, at: int) -> Iterator[Node]:
-        node = self._root.descendant_for_byte_range(max(at, 0), max(at, 0) + 1)
+        node = self._root and self._root.descendant_for_byte_range(max(at, 0), max(at, 0) + 1)
         while node is not None and node.parent is not None:
             if node.end_byte > node.start_byte:
                 yield node
@@ -124,17 +131,19 @@ class Source:
         return Cut(kind, site, truth, closers)
 
 
-def sample(folder: Path, files: int, rng: random.Random) -> Iterator[Cut]:
-    """Cuts from `files` draws, with replacement, among the folder's source files."""
-    paths = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if indexers.language_of(path.name) and path.is_file()
-        if 200 < path.stat().st_size < _LARGEST_FILE
-    ]
-    for path, draws in Counter(rng.choices(paths, k=files) if paths else []).items():
-        language = indexers.language_of(path.name)
-        assert language is not None
+def files_by_language(folders: list[Path]) -> dict[Language, list[Path]]:
+    found = defaultdict(list)
+    for path in (path for folder in folders for path in sorted(folder.rglob("*"))):
+        has_extension = path.suffix and ".git" not in path.parts
+        if has_extension and path.is_file() and 200 < path.stat().st_size < _LARGEST_FILE:
+            # Pygments is slow to look a name up, and only the extension matters here.
+            found[any_language_of(f"a{path.suffix}")].append(path)
+    return found
+
+
+def sample(language: Language, paths: list[Path], files: int, rng: random.Random) -> Iterator[Cut]:
+    """Cuts from `files` draws, with replacement."""
+    for path, draws in Counter(rng.choices(paths, k=files)).items():
         try:
             source = Source(path, language)
         except UnicodeDecodeError:
@@ -172,33 +181,38 @@ def _print_table(rows: dict[str, Counter[str]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description="How often clean-up damages true completions.")
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--files", type=int, default=400, help="draws for each folder")
+    parser.add_argument("--files", type=int, default=400, help="draws for each language")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--window", type=int, help="show only this many lines on each side")
     parser.add_argument("--prefix-only", action="store_true", help="use the stricter rules")
     parser.add_argument("--show", action="store_true", help="print each broken completion")
+    parser.add_argument("--also", nargs="+", default=[], help="languages that have no grammar")
+    parser.add_argument("--time", action="store_true", help="also time clean-up")
     options = parser.parse_args()
 
     by_kind: dict[str, Counter[str]] = defaultdict(Counter)
-    by_folder: dict[str, Counter[str]] = defaultdict(Counter)
+    by_language: dict[str, Counter[str]] = defaultdict(Counter)
     timings = []
-    for folder in options.folders:
-        for cut in sample(folder, options.files, random.Random(options.seed)):
+    found = files_by_language(options.folders)
+    for language in sorted(found, key=lambda each: each.name):
+        is_wanted = language.grammar or language.name in options.also
+        rng = random.Random(options.seed)
+        for cut in sample(language, found[language], options.files, rng) if is_wanted else ():
             site = replace(cut.site, model_sees_suffix=not options.prefix_only)
             site = windowed(site, options.window) if options.window else site
-            timings.append(_time_in_ms(site, cut.truth))
+            timings += [_time_in_ms(site, cut.truth)] if options.time else []
             cleaned = clean(site, cut.truth, "stop")
             outcome = cut.judge(cleaned)
             by_kind[cut.kind][outcome] += 1
-            by_folder[folder.name][outcome] += 1
+            by_language[language.name][outcome] += 1
             if options.show and outcome == "broken":
                 print(f"{site.location} {cleaned.rules} {site.prefix[-70:]!r} ", end="")
                 print(f"«{cut.truth[:120]!r}» {site.suffix[:40]!r} -> {cleaned.text[:60]!r}")
-    if not timings:
+    if not by_language:
         parser.error("these folders hold no source files in an indexed language")
-    _print_table(by_folder)
+    _print_table(by_language)
     _print_table({**by_kind, "all": sum(by_kind.values(), Counter())})
-    for name, times in zip(("first token", "finish"), zip(*timings, strict=True), strict=True):
+    for name, times in zip(("first token", "finish"), zip(*timings, strict=True), strict=False):
         deciles = statistics.quantiles(times, n=10)
         print(f"{name}: median {deciles[4]:.2f} ms, 90th percentile {deciles[8]:.2f} ms")
 

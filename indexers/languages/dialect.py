@@ -88,7 +88,7 @@ TEXT_BLOCK = Literal('"""', '"""', multiline=True)
 SINGLE_TEXT_BLOCK = Literal("'''", "'''", multiline=True)
 RAW_TEXT_BLOCK = Literal('"""', '"""', multiline=True, escape="")
 # For languages in which a lone apostrophe means something else, such as a lifetime.
-WHOLE_CHARACTER = r"'(?:\\.[^']{0,8}|[^\\])'"
+WHOLE_CHARACTER = r"(?<![^\Wb])'(?:\\.[^']{0,8}|[^\\])'"
 REGEX = (
     r"(?:(?<=[(,=:!&|?\[])|(?<=[(,=:!&|?~] )|(?<==> )|(?<=return )|(?<=when )|(?<=  )|^)"
     r"/(?![*/> ])(?:\\.|\[(?:\\.|[^]\\])*+\]|[^/\\[])++/"

@@ -7,12 +7,14 @@ asking either for every token would cost too much. Finished text is for `literal
 import re
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import dropwhile
 from typing import NamedTuple
 
 from indexers.languages.dialect import Dialect, Literal
 from indexers.syntax.indentation import indent_of, margin
 
 _CLOSER_OF = {"(": ")", "[": "]", "{": "}"}
+_PIECE_CHARS = 2000
 _CONTINUATIONS = ("extends ", "implements ", "throws ", "where ", "&& ", "|| ", ": ")
 
 
@@ -110,6 +112,13 @@ class Lexer:
                         self._open_literal(token, line)
         self.code = line[:end].rstrip()
 
+    def masked(self, line: str) -> str:
+        """The last line read, with `"` for each character that is not code."""
+        characters = list(line)
+        for start, end in self.hidden:
+            characters[start:end] = '"' * (end - start)
+        return "".join(characters)
+
     def _close(self, line: str, column: int) -> None:
         stack = self.stack
         closer = line[column]
@@ -158,10 +167,7 @@ def code_only(dialect: Dialect, text: str) -> str:
     lines = []
     for line in text.split("\n"):
         lexer.read(line)
-        masked = list(line)
-        for start, end in lexer.hidden:
-            masked[start:end] = '"' * (end - start)
-        lines.append("".join(masked))
+        lines.append(lexer.masked(line))
     return "\n".join(lines)
 
 
@@ -171,6 +177,30 @@ def closers_after(dialect: Dialect, text: str) -> list[str]:
     for line in text.split("\n"):
         lexer.read(line)
     return [opener.closer for opener in reversed(lexer.stack)]
+
+
+@lru_cache(maxsize=4)
+def literals_open_after(dialect: Dialect, lines: str) -> tuple[Opener, ...]:
+    """The string or comment that these whole lines end in, with whatever is open inside it."""
+    opened: tuple[Opener, ...] = ()
+    start = 0
+    while start < len(lines):
+        end = lines.find("\n", start + _PIECE_CHARS) + 1 or len(lines)
+        opened = _literals_open_after_piece(dialect, opened, lines[start:end])
+        start = end
+    return opened
+
+
+@lru_cache(maxsize=128)
+def _literals_open_after_piece(
+    dialect: Dialect, opened: tuple[Opener, ...], lines: str
+) -> tuple[Opener, ...]:
+    """Typing changes only the last piece, so the others are read once."""
+    lexer = Lexer(dialect, list(opened))
+    for line in lines.removesuffix("\n").split("\n"):
+        lexer.read(line)
+    inside = dropwhile(lambda opener: opener.literal is None, lexer.stack)
+    return tuple(opener._replace(row=0, column=0, indent=0) for opener in inside)
 
 
 @lru_cache(maxsize=64)

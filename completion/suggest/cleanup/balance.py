@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from completion.suggest.cleanup.lines import is_label
+from completion.suggest.cleanup.lines import is_clause, is_closing, is_label
 from completion.suggest.cleanup.surroundings import Surroundings
 from indexers.languages.dialect import Dialect
 from indexers.syntax.indentation import indent_of
@@ -36,7 +36,10 @@ class Balance:
         """The faults in the document once `text` is accepted."""
         around = self._around
         rest = around.rest[replaces:]
-        faults = self.fit(around.lex(text + rest)).faults + self._unlexed_faults(text + rest)
+        lexer = around.lex(text + rest)
+        faults = self.fit(lexer).faults + self._unlexed_faults(text + rest)
+        # A quote that is left over would pair up with the next one below, and so seem closed.
+        faults += bool(rest.strip() and lexer.literal and around.is_new(lexer.stack[-1]))
         if text and rest.strip() and not around.cursor.commented:
             swallows_rest = around.lex(text).commented and not around.lex(rest).commented
             faults += swallows_rest
@@ -77,9 +80,11 @@ class Balance:
         faults = 0
         if around.closing_tag:
             return abs(around.unpaired_tags(line))
-        if around.is_in_mathematics:
-            sign = "$$" if around.rest.startswith("$$") else "$"
-            return line.replace("\\$", "").count(sign) % 2
+        if mark := around.closing_mark:
+            # One between spaces is a bullet or an operator, and one inside a word is part of it.
+            plain = re.sub(r"\\.|(?<!\S)\*(?!\S)|(?<=[^\W_])_(?=[^\W_])", " ", line)
+            runs = re.findall(f"{re.escape(mark[0])}+", plain)
+            return runs.count(mark) % 2 if runs != [mark * 2] else 0
         ahead = around.rest[:4]
         if around.cursor.literal:
             ahead = ahead.partition(around.cursor.stack[-1].closer)[0]
@@ -106,11 +111,11 @@ def _read_below(
     for line in lines:
         if not line.strip():
             continue
-        if not lexer.literal and not is_label(line) and not line.startswith(("//", "/*")):
+        if not lexer.literal and not is_label(line) and not _is_comment(dialect, line):
             start = line.lstrip()[0]
             indent = indent_of(line)
             stack = lexer.stack
-            while stack and stack[-1].row < first_row and _is_left(stack[-1], start, indent):
+            while stack and stack[-1].row < first_row and _is_left(stack[-1], line, indent):
                 lexer.abandoned.append(stack.pop())
             is_old = bool(stack) and stack[-1].row < first_row
             if start == "}" and is_old and indent > stack[-1].indent:
@@ -120,8 +125,15 @@ def _read_below(
     return lexer, extra
 
 
-def _is_left(opener: Opener, start: str, indent: int) -> bool:
-    """Whether a line that starts so lies outside the bracket, which was therefore never closed."""
+def _is_comment(dialect: Dialect, line: str) -> bool:
+    """Whether it is a comment at the margin, where editors put code that is switched off."""
+    return line.startswith("/*") or bool(re.match(dialect.line_comment or "(?!)", line))
+
+
+def _is_left(opener: Opener, line: str, indent: int) -> bool:
+    """Whether a line lies outside the bracket, which was therefore never closed."""
     if opener.literal or opener.flat:
         return False
-    return indent < opener.indent or (indent == opener.indent and start not in ")]}{")
+    # A callback's `end)` stands where its call began.
+    is_attached = line.lstrip().startswith("{") or is_closing(line) or is_clause(line)
+    return indent < opener.indent or (indent == opener.indent and not is_attached)

@@ -72,6 +72,7 @@ class Cleaner:
         self._draft = Draft(around, self._balance, self._rules)
         self._stream = Stream(around, self._balance, in_words) if streaming else None
         self._after_carriage_return = False
+        self._is_garbled = False
         self.done = False
         """Whether further decoding is pointless."""
 
@@ -81,6 +82,9 @@ class Cleaner:
         for character in text:
             if self.done:
                 break
+            if character == "\ufffd" and character not in self._around.site.prefix:
+                # Half a character: what the model writes after it is not to be trusted.
+                self._is_garbled = self.done = True
             if not (character == "\n" and self._after_carriage_return):
                 self._pass("\n" if character == "\r" else character, first_filter=0)
             self._after_carriage_return = character == "\r"
@@ -116,7 +120,9 @@ class Cleaner:
             if not draft.stopped_by:
                 self._pass(text_filter.flush(), index + 1)
         draft.close()
-        cut_off = reason == "length" and not self.done and not draft.stopped_by
+        cut_off = (
+            self._is_garbled or (reason == "length" and not self.done)
+        ) and not draft.stopped_by
         self.done = True
         ending = Ending(self._around, self._balance, self._rules, sent)
         text, replaces = ending.choose(draft.text, cut_off, stopped=bool(draft.stopped_by))

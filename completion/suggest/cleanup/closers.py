@@ -23,11 +23,10 @@ def reconcile(
     """The best-balanced way to apply `text`; among equals, the earliest on offer."""
     if around.rest.startswith(" ") and text.rpartition("\n")[2].strip():
         text = text.rstrip(" ")
-    text = _without_last_comma(around, text)
     edits = _with_rest(around, text, parses) if around.rest.strip() else _without_rest(around, text)
     best = CloserRepair(text)
     fewest = None
-    for edit in dict.fromkeys(edits):
+    for edit in dict.fromkeys(_without_last_comma(around, each) for each in edits):
         if edit.replaces and not around.site.can_replace:
             continue
         faults = balance.faults(*edit)
@@ -39,12 +38,17 @@ def reconcile(
     return best
 
 
-def _without_last_comma(around: Surroundings, text: str) -> str:
+def _without_last_comma(around: Surroundings, edit: CloserRepair) -> CloserRepair:
+    """For languages in which a list may not end with a comma."""
     ending = around.dialect.list_end
-    following = around.rest.strip() or around.next_line.strip()
-    if not (ending and re.match(ending, following) and text.rstrip().endswith(",")):
-        return text
-    return text if around.in_text else text.rstrip()[:-1]
+    code = around.lex(edit.text.rstrip()).code if ending and "," in edit.text else ""
+    if not code.endswith(",") or around.in_text:
+        return edit
+    if not re.match(ending, around.rest[edit.replaces :].strip() or around.next_code):
+        return edit
+    text = edit.text.rstrip()
+    comma = len(text) - len((around.typed + text).rpartition("\n")[2]) + len(code) - 1
+    return edit._replace(text=text[:comma] + text[comma + 1 :]) if comma >= 0 else edit
 
 
 def _with_rest(
@@ -90,14 +94,14 @@ def _copied_length(around: Surroundings, written: str, rest: str) -> int:
 
 def _without_rest(around: Surroundings, text: str) -> Iterator[CloserRepair]:
     yield CloserRepair(text)
-    if not around.dialect.known and not around.next_line.lstrip().startswith((")", "]", "}")):
+    if not around.dialect.known and not around.next_code.startswith((")", "]", "}")):
         return
     code = text.rstrip(";, ")
     closers = range(len(code.rstrip(")]} ")), len(code))
     for index in reversed(closers[-_MOST_CUTS:]):
         if code[index] == " " or not text[:index].rpartition("\n")[2].strip():
             continue
-        if around.next_line.lstrip().startswith(code[index]):
+        if around.next_code.startswith(code[index]):
             yield CloserRepair(text[:index].rstrip())
         elif around.lex(text).strays:
             yield CloserRepair(text[:index] + text[index + 1 :])

@@ -169,7 +169,8 @@ class Ending:
     def _swallows(self, text: str) -> bool:
         """Whether it opens a here-document or the like, and leaves it open."""
         lexer = self._around.lex(text.rstrip())
-        return lexer.literal is not None and self._around.is_new(lexer.stack[-1])
+        is_open = lexer.literal is not None and self._around.is_new(lexer.stack[-1])
+        return is_open and not self._around.setting.is_fenced
 
     def _dangles(self, text: str) -> bool:
         """Whether the text ends by promising something that the document does not supply."""

@@ -58,6 +58,9 @@ class Indenter:
             return "\t"
         opens = around.is_header(lexer.code)
         written = self._without_surplus(written, lexer.indent + opens * self._step)
+        if written.endswith(" ") and self._is_off_the_grid(indent_of(written)):
+            self._rules.append("indentation")
+            written = written[:-1]
         if self._shift is None:
             # Code in a fence tends to start at column 0 wherever the cursor is.
             is_outdented = indent_of(written) < indent_of(around.typed) + opens
@@ -84,12 +87,15 @@ class Indenter:
         deepest = around.previous_indent + opens * self._step
         if not written:
             needs_body = around.dialect.offside and around.previous_code.endswith(":")
-            if needs_body and not typed and not around.rest and start != "#":
+            # A YAML list may stand level with its key.
+            if needs_body and not typed and not around.rest and start not in "#-":
                 return "\t" * (deepest // TAB_WIDTH) if self._style == "\t" else " " * deepest
             return written
+        total = indent_of(typed + written)
+        if written.endswith(" ") and start != "*" and self._is_one_past_its_siblings(total):
+            return written[:-1]
         if not typed:
             return self._restyle(written, deepest // TAB_WIDTH)
-        total = indent_of(typed + written)
         if start == "/" and total in self._levels:
             return written
         if self._may_be_aligned(start) or (
@@ -103,6 +109,24 @@ class Indenter:
                 return written[len(typed) :]
         is_stray = written == " " and total not in self._levels and indent_of(typed) in self._levels
         return "" if is_stray and total != deepest else written
+
+    def _is_one_past_its_siblings(self, indent: int) -> bool:
+        """Whether an item of a list, or a key of a mapping, has a stray space before it."""
+        around = self._around
+        if self._is_off_the_grid(indent):
+            return True
+        stack = around.cursor.stack
+        is_an_item = bool(stack) and stack[-1].indent < around.previous_indent
+        is_listed = is_an_item and around.previous_code.endswith(",")
+        return is_listed and indent == around.previous_indent + 1 and indent not in self._levels
+
+    def _is_off_the_grid(self, indent: int) -> bool:
+        """In YAML nothing is aligned, so a file of even margins has no odd one."""
+        around = self._around
+        if around.setting.language.name != "yaml" or indent % 2 == 0:
+            return False
+        lines = [*around.above, *around.below]
+        return not any(indent_of(line) % 2 for line in lines if line.strip())
 
     def _may_be_aligned(self, start: str) -> bool:
         """Whether the line continues an expression, and so may be indented by any amount."""

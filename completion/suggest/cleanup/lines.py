@@ -2,7 +2,7 @@
 
 import re
 
-_CLOSING = re.compile(r"\s*(?:[)\]}]|(?:end|fi|done|esac)\s*(?:$|[;).#]|if\b|unless\b)|</|/?>)")
+_CLOSING = re.compile(r"\s*(?:[)\]}]|(?:end|fi|done|esac)\s*(?:$|[;),}\].#]|if\b|unless\b)|</|/?>)")
 _CLAUSE = re.compile(
     r"\s*(?:else|elif|elsif|elseif|except|finally|catch|rescue|ensure|case|when|default(?=\s*:))"
     r"\b(?!\s*[=.])"

@@ -37,7 +37,7 @@ class Stream:
         if self._first_line_waits or not text or text[-1].isspace() or text[-1] == "\ufffd":
             return False
         rest = around.rest.strip()
-        closes_twice = text[-1] in ")]}\"'`>$" and self._closes_twice(text)
+        closes_twice = text[-1] in ")]}\"'`>" + around.closing_mark and self._closes_twice(text)
         # A here-document is of use only with its end.
         if closes_twice or text.endswith("<<") or loops.is_looping_line(text, suspect=True):
             self._first_line_waits = True

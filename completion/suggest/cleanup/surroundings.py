@@ -7,13 +7,16 @@ from typing import NamedTuple
 from completion.suggest.cleanup.lines import ends_with_operator, is_header, is_label
 from completion.suggest.cleanup.setting import setting_of
 from completion.suggest.cleanup.site import Site
-from indexers.languages.dialect import Dialect
+from indexers.languages.dialect import REGEX, Dialect
 from indexers.syntax.indentation import indent_of
-from indexers.syntax.lexer import Lexer, Opener
+from indexers.syntax.lexer import Lexer, Opener, literals_open_after
 
 _CHARACTERS = 2000
 _LINES = 40
+# Beyond this much text above the view, whether a literal is open there is guessed.
+_MOST_UNSEEN = 100_000
 _ONLY_CLOSERS = re.compile(r"""[\s)\]}>"'`;,:{]*""")
+_MARK = re.compile(r"([$*_~])\1{0,2}")
 _CLOSING_TAG = re.compile(r"</([\w.:-]*)>")
 _OPENS_TAG = re.compile(r"(?:<[\w.:-]*|<[A-Za-z].*[^=/-]|^\s*)>[^<>{]*$")
 _BEFORE_OPENING_QUOTE = re.compile(r"(?:[=(,:\[+]|\breturn)\s*[rbfu]{0,2}\Z", re.IGNORECASE)
@@ -81,14 +84,16 @@ class Surroundings:
         self.closing_tag = closing[0] if closing and f"<{closing[1]}" in self.typed else ""
         """One right after the cursor, which an editor has added for a tag on this line."""
         others = _CLOSING_TAG.sub("", self.rest) if self.closing_tag else self.rest
-        others = others.lstrip("$").rstrip(".") if self.is_in_mathematics else others
+        others = others.removeprefix(self.closing_mark).rstrip(".") if self.closing_mark else others
         self.rest_is_code = _ONLY_CLOSERS.fullmatch(others) is None
         self.pushes_line = self.starts_line and self.rest_is_code
         """Whether whole lines would go in above the cursor's own."""
 
-    @property
-    def is_in_mathematics(self) -> bool:
-        return self.dialect.prose and self.rest.startswith("$") and "$" in self.typed
+    @cached_property
+    def closing_mark(self) -> str:
+        """In prose, the mark right after the cursor that ends emphasis or mathematics."""
+        found = _MARK.match(self.rest) if self.dialect.prose else None
+        return found[0] if found and found[0] in self.typed else ""
 
     @cached_property
     def in_markup(self) -> bool:
@@ -130,6 +135,13 @@ class Surroundings:
         return next((line for line in self.following if not line.startswith("#")), "")
 
     @cached_property
+    def next_code(self) -> str:
+        """The first line below that is neither blank nor a comment, without its margin."""
+        lines = (line.strip() for line in self.below)
+        comment = self.dialect.line_comment or "(?!)"
+        return next((line for line in lines if line and not re.match(comment, line)), "")
+
+    @cached_property
     def lowest_indent(self) -> int:
         """Brackets opened at this indentation or deeper are in view; others may not be."""
         lines = [line for line in (*self.above, self.typed) if line.strip() and not is_label(line)]
@@ -167,6 +179,14 @@ class Surroundings:
 
     def _literal_open_at_top(self) -> list[Opener]:
         before = "\n".join([*self.above, self.typed])
+        unseen = self.site.prefix[self.setting.start : len(self.site.prefix) - len(before)]
+        # A client's window may start anywhere, but seldom at the margin inside a literal.
+        starts_in_code = self.setting.start > 0 or not self.site.prefix[:1].isspace()
+        # One regular expression that is misread would spoil all the text below it.
+        is_readable = REGEX not in self.dialect.atoms and len(unseen) < _MOST_UNSEEN
+        if starts_in_code and is_readable and (unseen or self.dialect.keyword_blocks):
+            opened = literals_open_after(self.dialect, unseen)
+            return [opener._replace(row=-len(self.above) - 1) for opener in opened]
         text = before + "\n".join([self.rest, *self.below])
         for literal in self.dialect.literals:
             if not literal.multiline or literal.closer not in ('"""', "'''", "`", "*/"):

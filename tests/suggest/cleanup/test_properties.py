@@ -11,6 +11,7 @@ import pytest
 
 from bench.cleanup import sample, windowed
 from completion.suggest.cleanup import Site, clean
+from indexers.languages.scripting.python import PYTHON
 from tests.suggest.cleanup.drawing import decode
 from tests.suggest.cleanup.test_languages import SAMPLES
 
@@ -34,7 +35,9 @@ def split(rng, text):
 
 @pytest.fixture(scope="module")
 def cuts():
-    return list(sample(Path(asyncio.__file__).parent, 150, random.Random(1)))
+    paths = sorted(Path(asyncio.__file__).parent.glob("*.py"))
+    paths = [path for path in paths if path.stat().st_size > 200]
+    return list(sample(PYTHON, paths, 150, random.Random(1)))
 
 
 def check_contract(rng, site, raw):
