@@ -1,4 +1,4 @@
-"""python -m bench.next_edit replay|fit|fresh|speed [--clones FOLDER]"""
+"""python -m bench.next_edit replay|renames|fit|fresh|speed [--clones FOLDER]"""
 
 import argparse
 import asyncio
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from bench.next_edit import fit, fresh, speed
+from bench.next_edit import fit, fresh, renames, speed
 from bench.next_edit.histories import HELD_OUT, TUNING, clone_of
 from completion.evaluation.edits import Tally, replay_history, summarise_edits
 
@@ -44,13 +44,16 @@ async def replay(options: argparse.Namespace, samples: fit.Samples | None = None
 
 async def main() -> None:
     parser = argparse.ArgumentParser("python -m bench.next_edit", description=__doc__)
-    parser.add_argument("what", choices=["replay", "fit", "fresh", "speed"])
+    parser.add_argument("what", choices=["replay", "renames", "fit", "fresh", "speed"])
     parser.add_argument("--clones", type=Path, default=user_cache_path("midline-bench") / "clones")
     parser.add_argument("--commits", type=int, default=200, help="of each repository")
     parser.add_argument("--tuning", action="store_true", help="use the histories for tuning")
+    parser.add_argument("--show", action="store_true", help="print each rename that differs")
     options = parser.parse_args()
     if options.what == "replay":
         await replay(options)
+    elif options.what == "renames":
+        await renames.compare(options.tuning, options.show)
     elif options.what == "fit":
         samples = fit.Samples()
         await replay(options, samples)

@@ -10,9 +10,9 @@ import numpy as np
 
 from completion.evaluation.edits import Replay
 from completion.next_edit import gate
-from completion.next_edit.lessons import lessons_from
 from completion.next_edit.offer import offer_of
-from completion.next_edit.predictor import candidates_elsewhere, candidates_here
+from completion.next_edit.predictor import Learnt
+from completion.next_edit.renames.runs import Renames
 from completion.workspace.document import Edit
 
 WEIGHTS = Path(gate.__file__).with_name("weights.json")
@@ -52,9 +52,9 @@ class Samples:
             return
         with replay.visibility.search(session.query(situation)) as search:
             situation = situation.within(search)
-            lessons = lessons_from(situation.changes)
-            found = list(candidates_here(situation, lessons, search))
-            found += candidates_elsewhere(situation, lessons, search)
+            renames = Renames(situation.file, situation.changes, search, situation.memory)
+            learnt = Learnt(situation, search, renames)
+            found = [*learnt.candidates_here(), *learnt.candidates_elsewhere()]
         for each in found:
             n_stood_for = _THINNING if gate.chance_of(each.kind, each.evidence) < _HOPELESS else 1
             if each.rule and self._chance.randrange(n_stood_for) == 0:

@@ -139,4 +139,6 @@ def line_ending_of(document: Document | None) -> str:
 def described(offer: EditOffer, document: Document | None, encoding: str) -> Json:
     """`document` is the client's copy of the offer's file, if it has one open."""
     span, text = text_edit(offer, offer.start, offer.end, encoding, line_ending_of(document))
-    return {"range": span, "newText": text, "oldLines": offer.old_lines, "kind": offer.kind}
+    edit = {"range": span, "newText": text, "oldLines": offer.old_lines, "kind": offer.kind}
+    count = {"remaining": offer.n_left, "mayBeMore": offer.has_more}
+    return edit | (count if offer.n_left else {})

@@ -8,12 +8,11 @@ from itertools import islice
 
 from completion.base.background import stop_if_cancelled
 from completion.base.text import shared_length
-from completion.next_edit.arguments import Arguments
 from completion.next_edit.files import SourceFile
 from completion.next_edit.history import Change
-from completion.next_edit.lessons import Instance, Lesson, Neighbours, place_of
-from completion.next_edit.renames import Rename, Rewording
 from completion.next_edit.rule import Evidence, Rule, Substitution
+from completion.next_edit.rules.arguments import Arguments
+from completion.next_edit.rules.lessons import Lesson, Neighbours, place_of
 from completion.next_edit.tokens import is_word, line_after, line_before, pattern_of, tokens_of
 
 _MAX_MATCHES = 400
@@ -52,12 +51,12 @@ def candidates_in(
         stop_if_cancelled()
         if _undoes_or_repeats(match, lesson, own_changes):
             continue
-        place = place_of(file.text, match.start, match.end)
-        if (of_names := _of_names(file, match, place, lesson)) is None:
+        place = place_of(file, match.start, match.end)
+        # What was done to code says nothing about a comment or a string, nor the other way.
+        if all(each.place.is_prose != place.is_prose for each in lesson.instances):
             continue
-        evidence = (
-            _of_likeness(place, lesson) | _of_position(file, cursor, match, lesson) | of_names
-        )
+        evidence = _of_likeness(place, lesson) | _of_position(file, cursor, match, lesson)
+        evidence |= _of_names(file, match, lesson)
         old = tokens_of(file.text[match.start : match.end])
         has_no_name = not any(each.isidentifier() for each in (*rule.words, *old))
         evidence |= {
@@ -108,7 +107,6 @@ def _of_likeness(place: Neighbours, lesson: Lesson) -> Evidence:
         "same_line": float("\n" in place.left[:n_left] and "\n" in place.right[:n_right]),
         "is_prose": float(place.is_prose),
         "from_prose": float(all(each.place.is_prose for each in instances)),
-        "other_prose": float(all(each.place.is_prose != place.is_prose for each in instances)),
         "other_access": float(
             all((each.place.left[:1] == (".",)) != (place.left[:1] == (".",)) for each in instances)
         ),
@@ -147,55 +145,18 @@ def _of_position(
     return evidence
 
 
-def _of_names(
-    file: SourceFile, match: Substitution, place: Neighbours, lesson: Lesson
-) -> Evidence | None:
-    """None where a rename is out of its scope."""
-    rule = lesson.rule
-    if isinstance(rule, Rename | Rewording):
-        return _of_rename(file, match, place, lesson)
-    # Whether the names that it brings in are in use nearby.
+def _of_names(file: SourceFile, match: Substitution, lesson: Lesson) -> Evidence:
+    """Whether the names that it brings in are in use nearby, and a swap's elsewhere too."""
     text = file.text
     before, after = line_before(text, match.start), line_after(text, match.end)
     old = tokens_of(before + text[match.start : match.end] + after)
     names = [each for each in tokens_of(match.new) if each.isidentifier() and each not in old]
     nearby = text[max(0, match.start - _FUNCTION_CHARS) : match.start]
     n_unknown = sum(not re.search(pattern_of([name]), nearby) for name in names[:8])
-    is_call = isinstance(rule, Arguments)
-    return {"unknown_names": math.log1p(n_unknown), "no_new_names": float(is_call and not names)}
-
-
-def _of_rename(
-    file: SourceFile, match: Substitution, place: Neighbours, lesson: Lesson
-) -> Evidence | None:
-    instances = lesson.instances
-    name = file.text[match.start : match.end]
-    is_same_name = any(each.renamed and each.renamed.old == name for each in instances)
-    first = instances[-1]
-    assert first.renamed
-    if isinstance(lesson.rule, Rewording) and first.renamed.old == name:
-        return None
-    n_made = sum(each.file.location == first.file.location for each in instances)
-    n_there = len(re.findall(pattern_of([first.renamed.new]), first.file.text))
-    evidence = {"new_was_there": float(n_there > n_made)}
-    scopes = {(each.file.location, each.scope) for each in instances}
-    if first.scope and len(scopes) == 1:
-        return evidence | {"in_scope": 1} if _is_in_scope(file, match, place, first) else None
-    is_global = first.evidence.get("at_definition") and not any(each.scope for each in instances)
-    if is_same_name and is_global and place.left[:1] != (".",):
-        return None if file.local_named(name, file.line_of(match.start)) else evidence
-    return evidence
-
-
-def _is_in_scope(
-    file: SourceFile, match: Substitution, place: Neighbours, instance: Instance
-) -> bool:
-    assert instance.scope
-    first, last = instance.scope
-    line = file.line_of(match.start)
-    if file.location != instance.file.location or not first <= line <= last:
-        return False
-    is_member = place.left[:1] == (".",) and place.left[1:2] != (".",)
-    is_keyword = place.left[:1] in (("(",), (",",)) and file.text[match.end :][:1] == "="
-    inner = file.local_named(file.text[match.start : match.end], line)
-    return not (is_member or is_keyword or (inner and inner.first_line > first))
+    is_swap = lesson.rule.kind == "swap"
+    n_made = sum(each.file.location == file.location for each in lesson.instances)
+    return {
+        "unknown_names": math.log1p(n_unknown),
+        "no_new_names": float(isinstance(lesson.rule, Arguments) and not names),
+        "new_was_there": float(is_swap and len(re.findall(pattern_of([match.new]), text)) > n_made),
+    }

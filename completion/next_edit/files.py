@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from indexers import Language, language_of
-from indexers.outline import Outline, Span, outline_of
+from indexers.languages import any_language_of
+from indexers.outline import Outline, outline_of
+from indexers.syntax.literals import kind_at
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,16 +29,9 @@ class SourceFile:
     def line_of(self, offset: int) -> int:
         return self.text.count("\n", 0, offset)
 
-    def local_named(self, name: str, line: int) -> Span | None:
-        """The innermost local variable or parameter that the name means on that line."""
-        around = [
-            span
-            for span in self.outline.local_names
-            if span.definition.name == name
-            and not span.definition.owner
-            and span.first_line <= line <= span.last_line
-        ]
-        return max(around, key=lambda span: span.first_line, default=None)
+    def kind_at(self, offset: int) -> str:
+        """Whether a place is in "code", a "string" or a "comment"."""
+        return kind_at(any_language_of(self.location, self.language_id), self.text, offset)
 
 
 _outline = lru_cache(maxsize=8)(outline_of)

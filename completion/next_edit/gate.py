@@ -35,12 +35,8 @@ def chance_of(kind: str, evidence: Evidence) -> float:
 
 
 def threshold_for(kind: str, evidence: Evidence) -> float:
-    is_defining = evidence.get("at_definition") or evidence.get("in_scope")
-    is_renamed = (
-        kind in ("rename", "variant") and is_defining and not evidence.get("both_are_defined")
-    )
-    is_owed = kind == "signature" or (is_renamed and not evidence.get("new_was_there"))
-    is_doubted = any(map(evidence.get, ("is_prose", "dismissed", "part_of_name")))
+    is_owed = kind == "signature"
+    is_doubted = any(map(evidence.get, ("is_prose", "dismissed")))
     is_repeated = all(map(evidence.get, ("repeated", "fits_all", "is_latest")))
     if is_doubted:
         return THRESHOLD

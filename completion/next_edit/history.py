@@ -31,6 +31,7 @@ class Change:
     time: float
     # The file just after it, if it came at one stroke, as a reload from disk does.
     sudden_text: str | None = None
+    is_accepted_rename: bool = False
 
     @property
     def end(self) -> int:
@@ -58,7 +59,14 @@ class History:
         oldest = time.time() - _SECONDS_KEPT
         return [change for change in self._changes if change.time > oldest]
 
-    def record(self, location: str, language: str, text: str, edits: Sequence[Edit]) -> None:
+    def record(
+        self,
+        location: str,
+        language: str,
+        text: str,
+        edits: Sequence[Edit],
+        is_accepted_rename: bool = False,
+    ) -> None:
         """`text` is the file after all of these edits, which came at one stroke."""
         is_bulk = len(edits) > _MAX_EDITS_AT_ONCE or any(map(_replaces_many_lines, edits))
         if len(text) > MAX_FILE_BYTES:
@@ -82,7 +90,7 @@ class History:
                     location, language, texts[-1], edit.start, old, new, time.time(), sudden_text
                 )
                 self.refusals.follow(location, before, edit)
-                self._add(change, before)
+                self._add(replace(change, is_accepted_rename=is_accepted_rename), before)
 
     def record_typed(self, location: str, language: str, before: str, after: str) -> None:
         """For a caller that has grouped the keys itself."""
@@ -96,12 +104,15 @@ class History:
         end = start + len(latest.old)
         growth = len(latest.new) - len(latest.old)
         own = [each for each in self._changes if each.location == latest.location]
+        # The places of a rename stay apart, so that each can be undone and none hides the first.
+        is_apart = not own or latest.is_accepted_rename or own[-1].is_accepted_rename
+        latest_typed = None if is_apart else own[-1]
         kept = []
         joined = None
         for change in reversed(self._changes):
             if change.location != latest.location or change.text != before:
                 kept.append(change)
-            elif joined is None and _is_continued(change, start, end, is_latest=change is own[-1]):
+            elif joined is None and _is_continued(change, start, end, change is latest_typed):
                 joined = change
             elif change.end <= start:
                 kept.append(replace(change, text=latest.text))
@@ -112,7 +123,7 @@ class History:
             if latest.old == latest.new:
                 self.refusals.add(joined.location, joined.text_before, joined.text)
         undone_or_latest = [] if latest.old == latest.new else [latest]
-        self._changes = [*reversed(kept), *undone_or_latest][-_CHANGES_KEPT:]
+        self._changes = _latest_of([*reversed(kept), *undone_or_latest])
 
     def _keep_survivors(self, location: str, text: str) -> None:
         """A change outlives a formatter, but not a reload that takes it away."""
@@ -123,6 +134,14 @@ class History:
                 for change in self._changes
                 if change.location != location or _LAYOUT.sub("", _lines_of(change)) in essence
             ]
+
+
+def _latest_of(changes: list[Change]) -> list[Change]:
+    """A long run of accepted renames does not push out the change that began it."""
+    accepted = [each for each in changes if each.is_accepted_rename][:-_CHANGES_KEPT]
+    typed = [each for each in changes if not each.is_accepted_rename][:-_CHANGES_KEPT]
+    dropped = {id(each) for each in (*accepted, *typed)}
+    return [each for each in changes if id(each) not in dropped]
 
 
 def _replaces_many_lines(edit: Edit) -> bool:

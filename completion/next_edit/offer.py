@@ -1,9 +1,8 @@
 """An edit to offer, in no client's terms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from completion.next_edit.candidates import EditCandidate
-from completion.next_edit.rule import Rule
 from completion.next_edit.tokens import TOKEN, line_end, line_start, shared_ends
 
 
@@ -17,7 +16,11 @@ class EditOffer:
     new: str
     kind: str
     chance: float
-    rule: Rule | None = None
+    # Offers that follow from like changes have equal rules.
+    rule: object = None
+    # How many places a rename has left, this one included, and whether it may have more.
+    n_left: int | None = None
+    has_more: bool = False
     # For reporting what the user did with it.
     id: str = ""
 
@@ -38,6 +41,9 @@ class EditOffer:
         return self.text[line_start(self.text, self.start) : line_end(self.text, self.end)].split(
             "\n"
         )
+
+    def with_count(self, n_left: int, is_all: bool) -> "EditOffer":
+        return replace(self, n_left=n_left, has_more=not is_all)
 
     def fits(self, text: str) -> bool:
         """Whether its lines are the same in another copy of the file."""

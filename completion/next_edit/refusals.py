@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from completion.base.text import shared_length, with_lf
-from completion.next_edit.tokens import line_end, line_start
+from completion.next_edit.tokens import line_end, line_start, word_number
 from completion.workspace.document import Edit
 from indexers.files.locations import path_of
 
@@ -17,6 +17,8 @@ class _ChangedLines:
     line: int
     removed: frozenset[str]
     added: frozenset[str]
+    # Which name of its line the edit begins in.
+    word: int
 
 
 class Refusals:
@@ -39,6 +41,12 @@ class Refusals:
             for each in list(self._refused)
         )
 
+    def words_in(self, location: str, name: str) -> set[tuple[int, int]]:
+        """The line and `word_number` of each place at which a name was refused."""
+        path = path_of(location)
+        own = (each for each in list(self._refused) if each.location == path)
+        return {(each.line, each.word) for each in own if any(name in line for line in each.added)}
+
     def follow(self, location: str, before: str, edit: Edit) -> None:
         n_added = edit.inserted.count("\n") - edit.removed.count("\n")
         if n_added and self._refused:
@@ -60,4 +68,5 @@ def _difference(location: str, before: str, after: str) -> _ChangedLines:
         return frozenset(line.strip() for line in lines.split("\n")) - {""}
 
     old, new = lines_of(before), lines_of(after)
-    return _ChangedLines(path_of(location), before.count("\n", 0, start), old - new, new - old)
+    line = before.count("\n", 0, start)
+    return _ChangedLines(path_of(location), line, old - new, new - old, word_number(before, start))

@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections import Counter
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -16,12 +16,12 @@ from completion.next_edit.files import SourceFile
 from completion.next_edit.history import Change, History
 from completion.next_edit.offer import EditOffer
 from completion.next_edit.predictor import Situation, predict
+from completion.next_edit.renames.repository import Memory
 from completion.next_edit.rewriter import Rewriter
-from completion.next_edit.rule import Rule
 from completion.workspace.document import Edit
 from completion.workspace.visibility import Visibility
 from completion.workspace.workspace import Workspace
-from indexers import Query, UnreadableFile, read_text
+from indexers import Buffer, Query, UnreadableFile, read_text
 from indexers.files.locations import path_of
 from indexers.files.secrets import holds_private_key
 from indexers.files.skips import MAX_FILE_BYTES
@@ -42,7 +42,10 @@ class EditSession:
         self._visibility = visibility
         self._report = report
         self._rewriter = rewriter
-        self._n_dismissed: Counter[Rule | None] = Counter()
+        self._dismissals: dict[object, list[float]] = {}
+        self._memory = Memory()
+        # Their copies on disk may be behind.
+        self._edited: set[str] = set()
         self._showing: EditOffer | None = None
         self._tasks = Tasks()
         # One prediction at a time, however fast the keys come.
@@ -51,11 +54,14 @@ class EditSession:
     def edited(self, location: str, edits: Sequence[Edit]) -> None:
         if (document := self._workspace.document(location)) is None:
             return
-        self.history.record(location, document.language, document.text, edits)
         showing = self._showing
         # Some clients never say that they have applied one.
         is_there = showing and path_of(showing.location) == path_of(location)
-        if showing and is_there and with_lf(document.text) == showing.text_after:
+        is_accepted = bool(showing and is_there and with_lf(document.text) == showing.text_after)
+        is_rename = is_accepted and showing is not None and showing.kind == "rename"
+        self.history.record(location, document.language, document.text, edits, is_rename)
+        self._edited.add(location)
+        if showing and is_accepted:
             self.settle(showing.id, "accepted")
 
     async def offer(
@@ -79,7 +85,7 @@ class EditSession:
         self._showing = None
         if outcome == "dismissed":
             self.history.refusals.add(offer.location, offer.text, offer.text_after)
-            self._n_dismissed[offer.rule] += 1
+            self._dismissals.setdefault(offer.rule, []).append(time.time())
         self._report(offer.kind, outcome)
 
     async def situation(self, location: str, offset: int) -> Situation | None:
@@ -110,7 +116,8 @@ class EditSession:
             len(with_lf(text[:offset])),
             [change.with_lf() for change in changes],
             self.history.refusals,
-            self._n_dismissed,
+            self._dismissals,
+            self._memory,
         )
 
     def query(self, situation: Situation) -> Query:
@@ -122,13 +129,25 @@ class EditSession:
             location=file.location,
             language=file.language_id,
             git_url=workspace.git_url,
-            buffers=workspace.buffers(besides=file.location),
+            buffers=self._buffers(besides=file.location),
             local=workspace.local,
             roots=workspace.roots,
         )
 
     def close(self) -> None:
         self._tasks.close()
+
+    def _buffers(self, besides: str) -> list[Buffer]:
+        """The latest open files, and all others that a long rename has left unsaved."""
+        latest = self._workspace.buffers(besides=besides)
+        known = {besides, *(each.location for each in latest)}
+        documents = {each: self._workspace.document(each) for each in sorted(self._edited)}
+        self._edited = {each for each, document in documents.items() if document}
+        return latest + [
+            Buffer(each, with_lf(document.text))
+            for each, document in documents.items()
+            if document and each not in known
+        ]
 
     def _predict(self, situation: Situation, query: Query, here_only: bool) -> EditOffer | None:
         with self._turn:

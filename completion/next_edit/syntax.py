@@ -8,42 +8,20 @@ from functools import lru_cache
 from completion.next_edit.files import SourceFile
 from indexers import Language
 from indexers.files.locations import name_of
+from indexers.syntax.trees import tree_of
 
 _DATA_READERS: dict[str, Callable[[str], object]] = {"json": json.loads, "toml": tomllib.loads}
 
 
 def adds_error(file: SourceFile, text_after: str) -> bool:
-    if language := file.language:
+    read = _DATA_READERS.get(name_of(file.location).rpartition(".")[2].lower())
+    if read and _can_read(read, file.text):
+        return not _can_read(read, text_after)
+    if (language := file.language) and language.has_grammar:
         n_before = _n_errors(language, file.text)
         n_after = _n_errors(language, text_after)
         return n_before is None or n_after is None or n_after > n_before
-    read = _DATA_READERS.get(name_of(file.location).rpartition(".")[2].lower())
-    return read is not None and not _can_read(read, text_after) and _can_read(read, file.text)
-
-
-class Identifiers:
-    """Tells a name in code from a word in a comment or a string, with one parse of the file."""
-
-    def __init__(self, file: SourceFile) -> None:
-        self._text = file.text
-        self._tree = file.language and file.language.parse_in_time(_encoded(file.text))
-        # The place last asked about, from which the next one's bytes are counted.
-        self._offset = 0
-        self._byte = 0
-
-    def has_one_at(self, offset: int) -> bool:
-        if not self._tree:
-            return False
-        if offset < self._offset:
-            self._offset = self._byte = 0
-        self._byte += len(_encoded(self._text[self._offset : offset]))
-        self._offset = offset
-        node = self._tree.root_node.descendant_for_byte_range(self._byte, self._byte + 1)
-        return node is not None and node.type.endswith("identifier")
-
-
-def _encoded(text: str) -> bytes:
-    return text.encode(errors="replace")
+    return False
 
 
 def _can_read(read: Callable[[str], object], text: str) -> bool:
@@ -57,7 +35,7 @@ def _can_read(read: Callable[[str], object], text: str) -> bool:
 @lru_cache(maxsize=4)
 def _n_errors(language: Language, text: str) -> int | None:
     """None if it takes too long to tell."""
-    tree = language.parse_in_time(_encoded(text))
+    tree = tree_of(language, text)
     if tree is None:
         return None
     n_errors = 0

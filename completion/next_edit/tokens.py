@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from completion.base.text import shared_length
 
 TOKEN = re.compile(r"\w+|\n|[=!<>]=+|&&|\|\||->|=>|::|:=|\S")
-STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`]*+`"""
+_NAME = re.compile(r"[\w$-]+")
 OPENERS = "([{"
 CLOSERS = ")]}"
 Tokens = tuple[str, ...]
 # Reading a whole line at each of its matches would be quadratic in a minified file.
 _LINE_CHARS = 400
-_STRING_OR_COMMENT = re.compile(rf"""{STRING}|(//|#(?![\[!])|/\*|^\s*\* |"|(?<![&<])')""")
 
 
 def tokens_of(text: str) -> Tokens:
@@ -63,13 +62,13 @@ def line_after(text: str, offset: int) -> str:
     return text[offset : offset + _LINE_CHARS].partition("\n")[0]
 
 
+def word_number(text: str, offset: int) -> int:
+    """Which of its line's names is at an offset or ends there. A rename keeps that number."""
+    return len(_NAME.findall(text, line_start(text, offset), offset + 1))
+
+
 def indent_at(text: str, offset: int) -> str:
     """The indentation of a line. Far into a very long one, none."""
     before = line_before(text, offset)
     line = "" if len(before) == _LINE_CHARS else before + line_after(text, offset)
     return line[: len(line) - len(line.lstrip())]
-
-
-def is_in_prose(text: str, offset: int) -> bool:
-    """Whether its own line shows a place to be in a comment or a string."""
-    return any(found[1] for found in _STRING_OR_COMMENT.finditer(line_before(text, offset)))

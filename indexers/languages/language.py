@@ -42,6 +42,8 @@ class Embedding:
     front_matter: str = ""
     # A pattern whose one matched group is an expression in the markup.
     expressions: str = ""
+    # A pattern that the file must have, or else those expressions cannot see the script's names.
+    shares_script: str = ""
     # A pattern whose one matched group lists variables that the markup declares.
     variables: str = ""
 
@@ -74,6 +76,8 @@ class Language:
     implicit_self: bool = False
     # Whether a file may use the top-level names of any other with no import of its own.
     global_names: bool = False
+    # Whether a call may name its function's parameters.
+    keyword_arguments: bool = False
     dialect: Dialect = UNKNOWN
     # In `queries/scopes`. Without them, no rename is offered.
     scopes: tuple[str, ...] = ()

@@ -2,19 +2,21 @@
 
 import posixpath
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import quote
 
-from indexers.context import Query
+from indexers.context import Buffer, Query
 from indexers.files.ignore import IgnoreRules
 from indexers.files.locations import path_of, shared_depth
 from indexers.files.notebooks import is_notebook
 from indexers.index.reader import Reader
 from indexers.index.terms import CHUNK_BITS
 from indexers.languages import Language, language_of
-from indexers.languages.language import Import
+from indexers.languages.language import EVERYTHING, Import
 from indexers.matching import Match
+from indexers.names import IDENTIFIER
 from indexers.outline import Definition, outline_of
 from indexers.retrieval.modules import Modules
 from indexers.retrieval.quoted_files import text_on_disk
@@ -44,6 +46,7 @@ class Search:
         self._reader = reader
         self._rules = IgnoreRules(match.root) if match.root else None
         self._texts: dict[str, str] = {}
+        self._stored_texts: dict[str, str] = {}
         self.own_path = match.path or ""
 
     def is_beside(self, path: str) -> bool:
@@ -57,17 +60,29 @@ class Search:
         stored = [Found(self.location_of(path), path, self.stored_text(path)) for path in closed]
         return opened + [each for each in stored if each.location], n_chunks
 
-    def files_naming(self, name: str) -> Iterator[Found]:
-        """All that have this identifier: the open ones, and then the nearest first."""
-        chunks = self._reader.chunks_with_all([name], _MAX_CHUNKS_NAMING)
-        stored = {self._reader.path_of(each) for each in {chunk >> CHUNK_BITS for chunk in chunks}}
+    def paths_naming(self, names: Sequence[str], near: str) -> list[str]:
+        """All files that have these identifiers: the open ones, and then the nearest first."""
+        paths: set[str] | None = None
+        for name in names:
+            terms = [term for term in IDENTIFIER.findall(name) if len(term) > 1]
+            chunks = self._reader.chunks_with_all(terms, _MAX_CHUNKS_NAMING) if terms else []
+            found = {self._reader.path_of(each) for each in {at >> CHUNK_BITS for at in chunks}}
+            paths = found if paths is None else paths & found
+        buffers = self._buffers
+        opened = [path for path, each in buffers.items() if all(n in each.text for n in names)]
         closed = sorted(
-            stored - self._open.keys(), key=lambda path: (-shared_depth(path, self.own_path), path)
+            (paths or set()) - buffers.keys(), key=lambda e: (-shared_depth(e, near), e)
         )
-        yield from (found for found in self._open.values() if name in found.text)
-        for path in filter(self.is_visible, closed):
-            if location := self.location_of(path):
-                yield Found(location, path, self.stored_text(path))
+        return opened + list(filter(self.is_visible, closed))
+
+    def path_at(self, location: str) -> str | None:
+        """The path of another of the client's open files."""
+        return next((p for p, each in self._buffers.items() if each.location == location), None)
+
+    def may_import_all(self, path: str) -> bool:
+        """Whether a file may take in all the names of another, as `export *` does."""
+        stored = self._reader.module(path)[1]
+        return path in self._buffers or any(each.name == EVERYTHING for each in stored)
 
     def modules(self, language: Language) -> Modules:
         """Finds the repository's files that an import in this language names."""
@@ -77,7 +92,7 @@ class Search:
         return Modules(view, language, self._match.root.name if self._match.root else "")
 
     def present_text(self, path: str) -> str:
-        return self._open[path].text if path in self._open else text_on_disk(self._match, path)
+        return self.text_of(path) if path in self._buffers else text_on_disk(self._match, path)
 
     def importers_of(self, alias: str, family: str) -> Iterator[tuple[str, str, Import]]:
         """The path and text of files that import something by that name, with the import."""
@@ -94,7 +109,10 @@ class Search:
                 yield each, self._reader.module(each.path)[0]
 
     def text_of(self, path: str) -> str:
-        return self._open[path].text if path in self._open else self.stored_text(path)
+        if path in self._buffers and path not in self._texts:
+            alone = replace(self._query, buffers=[self._buffers[path]])
+            self._texts[path] = "".join(Sources(alone, self._match).buffers().values())
+        return self._texts[path] if path in self._buffers else self.stored_text(path)
 
     def paths_ending(self, ending: str) -> list[str]:
         """The client's own file included. A whole path stands alone, and else the nearest lead."""
@@ -139,6 +157,13 @@ class Search:
         return stored.digest if stored else None
 
     @cached_property
+    def _buffers(self) -> dict[str, Buffer]:
+        """Every open file, of which `_open` has only the latest few."""
+        located = ((self._match.locate(each.location), each) for each in self._query.buffers)
+        others = ((path, each) for path, each in located if path and path != self.own_path)
+        return {path: each for path, each in others if not is_notebook(path)}
+
+    @cached_property
     def _open(self) -> dict[str, Found]:
         texts = Sources(self._query, self._match).buffers()
         locations = {
@@ -164,13 +189,15 @@ class Search:
         return not (is_notebook(path) or is_ignored)
 
     def stored_text(self, path: str) -> str:
-        if path not in self._texts:
+        if path not in self._stored_texts:
             stored = self._reader.file(path)
-            self._texts[path] = "\n".join(self._reader.chunks(stored.id)) if stored else ""
-        return self._texts[path]
+            self._stored_texts[path] = "\n".join(self._reader.chunks(stored.id)) if stored else ""
+        return self._stored_texts[path]
 
     def location_of(self, path: str) -> str:
         """As the client would spell it, or empty if its own file does not show how."""
+        if path in self._buffers:
+            return self._buffers[path].location
         own = self._query.location or ""
         if not self.own_path or not f"/{path_of(own)}".endswith(f"/{self.own_path}"):
             return ""

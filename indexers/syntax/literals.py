@@ -43,6 +43,13 @@ def kind_at(language: Language, text: str, offset: int) -> str:
     return "code"
 
 
+def is_identifier_at(language: Language, text: str, offset: int) -> bool:
+    """Whether the grammar has a name there, as opposed to a keyword or part of a literal."""
+    tree = tree_of(*code_at(language, text, offset))
+    node = tree.root_node.descendant_for_byte_range(offset, offset + 1) if tree else None
+    return node is not None and node.type.endswith("identifier")
+
+
 @lru_cache(maxsize=8)
 def _lexed(language_name: str, text: str) -> tuple[list[int], list[str]]:
     """Where each token starts, and its kind."""

@@ -12,6 +12,9 @@ from indexers.syntax.trees import tree_of
 _LANGUAGE_ATTRIBUTE = re.compile(r"""\s(?:lang|type)=["']?(?:\w+/)?(?:\w+\+)?(\w+)""")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _NOT_LINE_END = re.compile(r"[^\n]")
+_SHORTHAND = re.compile(r"\{\w+\}")
+_IN_A_TAG = re.compile(r"<[\w:.-]+(?:\s(?:=>|[^<>])*)?(?<=\s)\Z")
+_TAG_CHARS = 500
 # How far above a cursor the start of its block is looked for.
 _REACH = 48_000
 
@@ -59,19 +62,18 @@ def code_of(language: Language, text: str, family: str) -> Code | None:
     regions = [each for each in regions_of(language, text) if each.language.family == family]
     if not regions:
         return None
-    parts: list[str] = []
-    at = 0
-    for region in regions:
-        gap = _NOT_LINE_END.sub(" ", text[at : region.start])
-        code = text[region.start : region.end]
-        # What follows a region ends its last statement, where there is room.
-        if parts and gap[:1] == " " and not parts[-1].rstrip(" ").endswith("\n"):
-            gap = ";" + gap[1:]
-        parts += [gap, code]
-        at = region.end
-    parts.append(_NOT_LINE_END.sub(" ", text[at:]))
+    blank = list(_NOT_LINE_END.sub(" ", text))
+    for _, start, end, is_expression in regions:
+        code = text[start:end]
+        blank[start:end] = code
+        # What follows a region ends its statement, where there is room. An object needs brackets.
+        if is_expression and code.lstrip().startswith("{") and blank[start - 1] == " ":
+            blank[start - 1 : end + 1] = f"({code})"
+            end += 1
+        if blank[end : end + 1] == [" "] and not code.rstrip(" ").endswith("\n"):
+            blank[end] = ";"
     # The language with the most queries, such as TypeScript, also reads the others of its family.
-    return Code(max((each.language for each in regions), key=_breadth), "".join(parts))
+    return Code(max((each.language for each in regions), key=_breadth), "".join(blank))
 
 
 def code_at(language: Language, text: str, offset: int) -> Code:
@@ -82,9 +84,15 @@ def code_at(language: Language, text: str, offset: int) -> Code:
     return Code(language, text)
 
 
-def markup_variables(language: Language, text: str) -> frozenset[str]:
-    """The names that a template declares for itself, as in `v-for="item in items"`."""
-    pattern = language.embedding.variables if language.embedding else ""
+def is_markup_variable(language: Language, text: str, name: str, offset: int) -> bool:
+    """Whether a name in the markup may be one that the markup declares, as `v-for` does."""
+    if not language.embedding or name not in _markup_variables(language.embedding.variables, text):
+        return False
+    return any(e.is_expression and e.start <= offset < e.end for e in regions_of(language, text))
+
+
+@lru_cache(maxsize=4)
+def _markup_variables(pattern: str, text: str) -> frozenset[str]:
     lists = [found[found.lastindex or 0] for found in re.finditer(pattern or "(?!)", text)]
     return frozenset(re.findall(r"\w+", " ".join(lists)))
 
@@ -112,11 +120,15 @@ def _blocks(language: Language, embedding: Embedding, text: str) -> list[Region]
 
 
 def _expressions(embedding: Embedding, text: str, blocks: list[Region]) -> Iterator[Region]:
-    if (script := language_of(None, embedding.script)) is None:
+    script = language_of(None, embedding.script)
+    if script is None or not re.search(embedding.shares_script, text):
         return
     edges = [0, *(edge for block in blocks for edge in (block.start, block.end)), len(text)]
     markup = _COMMENT.sub(lambda comment: " " * len(comment[0]), text)
     pattern = re.compile(embedding.expressions)
     for start, end in zip(edges[::2], edges[1::2], strict=True):
         for found in pattern.finditer(markup, start, end):
-            yield Region(script, *found.span(found.lastindex or 0), is_expression=True)
+            # In `<Item {title}>` the name is a property's too, and must stay.
+            before = markup[max(start, found.start() - _TAG_CHARS) : found.start()]
+            if not (_SHORTHAND.fullmatch(found[0]) and _IN_A_TAG.search(before)):
+                yield Region(script, *found.span(found.lastindex or 0), is_expression=True)

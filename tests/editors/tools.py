@@ -35,5 +35,5 @@ NEXT_EDIT_FILES = {
     + "    return order.net * (1 + get_rate(order.zone))\n"
     + "\n" * 59
     + "print('é😀', get_rate('EU'))\n",
-    "my shop/cart.py": "due = get_rate('US')\n",
+    "my shop/cart.py": "from fibonacci import get_rate\n" + "due = get_rate('US')\n" * 3,
 }

@@ -152,7 +152,7 @@ async def test_private_and_ignored_files_are_neither_offered_nor_learnt_from(edi
 
 
 async def test_a_file_that_has_changed_since_it_was_indexed_gets_no_stale_edit(editor):
-    editor.work("//- a.py\ndef [[get_rate|rate_for]](): ...\n//- b.py\nget_rate()\n")
+    editor.work("//- a.py\ndef [[get_rate|rate_for]](): ...\n//- b.py\nfrom a import get_rate\n")
     assert (await editor.offer()).location == editor.uri("b.py")
     (editor.project.root / "b.py").write_text("pass\n")
     assert await editor.offer() is None

@@ -68,7 +68,7 @@ def test_each_kind_of_client_gets_the_same_edit(server, encoding, column):
 
 
 def test_an_edit_in_a_closed_file_is_counted_when_it_is_made(tmp_path):
-    write(tmp_path, {"a.py": "def get_rate(): ...\n", "my shop/b.py": "x = get_rate()\n"})
+    write(tmp_path, {"a.py": "def get_rate(): ...\n", "my shop/b.py": "from a import get_rate\n"})
     own, other = (tmp_path / "a.py").as_uri(), (tmp_path / "my shop" / "b.py").as_uri()
     with serving(*NO_MODELS, "--repo", tmp_path) as server, over_socket(server) as client:
         wait_for(lambda: server.health()["indexes"][0]["finished"])
@@ -80,9 +80,10 @@ def test_an_edit_in_a_closed_file_is_counted_when_it_is_made(tmp_path):
         )
         edit = client.request("midline/nextEdit", asking(own))["result"]["edit"]
         assert edit["textDocument"] == {"uri": other, "version": None}
-        assert edit["oldLines"] == ["x = get_rate()"]
-        client.open(other, "x = get_rate()\n")
-        client.edit(other, (0, 4), (0, 12), "rate_for")
+        assert (edit["remaining"], edit["mayBeMore"]) == (1, False)
+        assert edit["oldLines"] == ["from a import get_rate"]
+        client.open(other, "from a import get_rate\n")
+        client.edit(other, (0, 14), (0, 22), "rate_for")
         assert client.request("midline/nextEdit", asking(other))["result"] == {"edit": None}
         counts = re.findall(
             r'next_edits_total{kind="rename",outcome="(\w+)"} (\d)',

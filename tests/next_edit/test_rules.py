@@ -47,13 +47,6 @@ CASES = {
 
         due = {{get_rate|rate_for}}("EU")
         """,
-    "case variants": """
-        //- a.ts
-        export class [[UserProfile|AccountCard]] {}
-        const {{USER_PROFILE|ACCOUNT_CARD}} = 1;
-        const {{userProfile|accountCard}} = new {{UserProfile|AccountCard}}();
-        show({{userProfile|accountCard}}, {{USER_PROFILE|ACCOUNT_CARD}}, superuserProfiles);
-        """,
     "an added parameter": """
         //- a.py
         def send(message[[|, timeout]]):
@@ -91,6 +84,12 @@ CASES = {
         fn run() {
             join({{name(1, 2), table|table, name(1, 2)}});
         }
+        """,
+    "not a call of another type's function of that name": """
+        //- src/a.rs
+        struct A;
+        impl A { fn new(a: u8[[|, mode: u8]]) {} }
+        fn run(mode: u8) { A::new(1{{|, mode}}); Command::new(2); }
         """,
     "a first parameter in Go": """
         //- a.go

@@ -15,6 +15,10 @@ function isIn(edit: NextEdit, document: vscode.TextDocument): boolean {
   return vscode.Uri.parse(edit.textDocument.uri).toString() === document.uri.toString();
 }
 
+function countOf({ remaining, mayBeMore }: NextEdit): string {
+  return remaining ? ` (${remaining}${mayBeMore ? "+" : ""} left)` : "";
+}
+
 /** Whether the document still is what the edit was made for. */
 function fits({ textDocument, range, oldLines }: NextEdit, document: vscode.TextDocument): boolean {
   const first = range.start.line;
@@ -35,12 +39,22 @@ export class NextEdits implements vscode.Disposable {
   private landing?: vscode.Position;
   private isMoving = false;
   private claimed = "";
+  /** Whether the last key for an edit was Escape, so that another ends the run. */
+  private hasSkipped = false;
+  private isListOpen = false;
 
   constructor(private readonly connection: Connection) {
     this.listeners = [
       vscode.workspace.onDidChangeTextDocument((change) => this.changed(change)),
       vscode.window.onDidChangeActiveTextEditor(() => this.isMoving || this.forget()),
-      vscode.window.onDidChangeTextEditorSelection(() => this.draw()),
+      vscode.window.onDidChangeTextEditorSelection(() => this.listIs(false)),
+      // VS Code tells an extension of the suggest list only when it asks for ghost text.
+      vscode.languages.registerInlineCompletionItemProvider("*", {
+        provideInlineCompletionItems: (_document, _position, { selectedCompletionInfo }) => {
+          this.listIs(selectedCompletionInfo !== undefined);
+          return undefined;
+        },
+      }),
       vscode.window.onDidChangeTextEditorVisibleRanges(() => this.draw()),
       vscode.workspace.onDidChangeConfiguration(
         (change) => change.affectsConfiguration("midline") && this.forget(),
@@ -63,11 +77,22 @@ export class NextEdits implements vscode.Disposable {
     }
   }
 
-  dismiss(): void {
-    if (this.edit) {
-      void this.tell("midline.editDismissed", this.edit);
+  async dismiss(): Promise<void> {
+    const { edit } = this;
+    if (!edit) {
+      return;
     }
+    if (this.isListOpen) {
+      await vscode.commands.executeCommand("hideSuggestWidget");
+      return this.listIs(false);
+    }
+    const goesOn = !this.hasSkipped && ((edit.remaining ?? 0) > 1 || edit.mayBeMore);
+    this.hasSkipped = true;
     this.forget();
+    await this.tell("midline.editDismissed", edit);
+    if (goesOn && this.hasSkipped) {
+      await this.ask();
+    }
   }
 
   dispose(): void {
@@ -75,16 +100,21 @@ export class NextEdits implements vscode.Disposable {
     vscode.Disposable.from(this.display, ...this.listeners).dispose();
   }
 
-  private changed({ document, contentChanges, reason }: vscode.TextDocumentChangeEvent): void {
+  private changed({ document, contentChanges }: vscode.TextDocumentChangeEvent): void {
     if (!isServed(document) || !contentChanges.length) {
       return;
     }
     this.forget();
     this.landing = undefined;
-    const isUndo = reason !== undefined;
-    if (!isUndo && document === vscode.window.activeTextEditor?.document) {
+    this.hasSkipped = false;
+    if (document === vscode.window.activeTextEditor?.document) {
       this.timer = setTimeout(() => void this.ask(), PAUSE_MS);
     }
+  }
+
+  private listIs(isOpen: boolean): void {
+    this.isListOpen = isOpen;
+    this.draw();
   }
 
   private async ask(): Promise<void> {
@@ -172,26 +202,28 @@ export class NextEdits implements vscode.Disposable {
     const isIndenting =
       !document.lineAt(active).text.slice(0, active.character).trim() &&
       !this.landing?.isEqual(active);
-    this.claim(isIndenting ? "escape" : "tab");
+    this.claim(this.isListOpen ? "list" : isIndenting ? "escape" : "tab");
     if (isHere) {
       this.display.showChange(editor, range, edit.newText);
     }
     const line = `line ${range.start.line + 1}`;
-    const key = isIndenting ? "Next edit:" : "Tab:";
+    const hasTab = !isIndenting && !this.isListOpen;
+    const key = hasTab ? "Tab:" : "Next edit:";
+    const hint = (row: number, text: string) =>
+      this.display.showHint(editor, row, `${text}${countOf(edit)}`.trim());
     if (!isHere) {
       const path = vscode.workspace.asRelativePath(vscode.Uri.parse(edit.textDocument.uri));
-      this.display.showHint(editor, active.line, `${key} go to ${path}, ${line}`);
+      hint(active.line, `${key} go to ${path}, ${line}`);
     } else if (this.isAt(edit, editor)) {
-      this.display.showHint(editor, range.end.line, isIndenting ? "" : "Tab: accept");
+      hint(range.end.line, hasTab ? "Tab: accept" : "");
     } else if (visibleRanges.some((visible) => visible.contains(range.start))) {
-      this.display.showHint(editor, range.end.line, isIndenting ? "" : "Tab: go here");
+      hint(range.end.line, hasTab ? "Tab: go here" : "");
     } else {
-      const arrow = range.start.isBefore(active) ? "↑" : "↓";
-      this.display.showHint(editor, active.line, `${key} go to ${line} ${arrow}`);
+      hint(active.line, `${key} go to ${line} ${range.start.isBefore(active) ? "↑" : "↓"}`);
     }
   }
 
-  /** Which keys are for the edit: none, Escape alone, or Tab too. */
+  /** Which keys are for the edit: none, Escape alone, Tab too, or Escape to close the list. */
   private claim(keys: string): void {
     if (keys !== this.claimed) {
       this.claimed = keys;

@@ -88,4 +88,7 @@ export interface NextEdit {
   range: Range;
   newText: string;
   oldLines: string[];
+  /** For a rename: the places that are left, this one included. */
+  remaining?: number;
+  mayBeMore?: boolean;
 }

@@ -22,6 +22,7 @@ C = Language(
     extensions=(".c",),
     grammar="tree_sitter_c:language",
     queries=("c",),
+    scopes=("c",),
     read_import=_read_import,
     family="c",
     global_names=True,

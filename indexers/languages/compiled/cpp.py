@@ -9,6 +9,7 @@ CPP = replace(
     extensions=(".cpp", ".cc", ".cxx", ".h", ".hpp", ".hh", ".hxx", ".cu", ".cuh"),
     grammar="tree_sitter_cpp:language",
     queries=("c", "cpp"),
+    scopes=("c", "cpp"),
     language_ids=("c++", "cuda-cpp"),
     open_types=True,
     implicit_self=True,

@@ -24,9 +24,11 @@ DART = Language(
     extensions=(".dart",),
     grammar="tree_sitter_dart:language",
     queries=("dart",),
+    scopes=("dart",),
     read_import=_read_import,
     family="dart",
     implicit_self=True,
+    keyword_arguments=True,
     dialect=Dialect(
         "//",
         (

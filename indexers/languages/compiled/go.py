@@ -29,6 +29,7 @@ GO = Language(
     extensions=(".go",),
     grammar="tree_sitter_go:language",
     queries=("go",),
+    scopes=("go",),
     read_import=_read_import,
     family="go",
     language_ids=("golang",),

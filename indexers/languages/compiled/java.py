@@ -21,6 +21,7 @@ JAVA = Language(
     extensions=(".java",),
     grammar="tree_sitter_java:language",
     queries=("java",),
+    scopes=("java",),
     read_import=_read_import,
     family="jvm",
     modules="package",

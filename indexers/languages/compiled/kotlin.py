@@ -15,8 +15,10 @@ KOTLIN = replace(
     extensions=(".kt", ".kts"),
     grammar="tree_sitter_kotlin:language",
     queries=("kotlin",),
+    scopes=("kotlin",),
     stub="",
     open_types=True,
+    keyword_arguments=True,
     dialect=Dialect(
         "//",
         (BLOCK_COMMENT, RAW_TEXT_BLOCK, Literal('"', '"', interpolation="${"), CHARACTER),

@@ -42,6 +42,7 @@ RUST = Language(
     extensions=(".rs",),
     grammar="tree_sitter_rust:language",
     queries=("rust",),
+    scopes=("rust",),
     read_import=_read_import,
     family="rust",
     folder_files=("mod", "lib", "main"),

@@ -26,11 +26,13 @@ SCALA = Language(
     extensions=(".scala", ".sc", ".sbt"),
     grammar="tree_sitter_scala:language",
     queries=("scala",),
+    scopes=("scala",),
     read_import=_read_import,
     family="jvm",
     stub="",
     modules="package",
     implicit_self=True,
+    keyword_arguments=True,
     dialect=Dialect(
         "//",
         (

@@ -6,11 +6,13 @@ SWIFT = Language(
     extensions=(".swift",),
     grammar="tree_sitter_swift:language",
     queries=("swift",),
+    scopes=("swift",),
     family="swift",
     stub="",
     open_types=True,
     implicit_self=True,
     global_names=True,
+    keyword_arguments=True,
     dialect=Dialect(
         "//",
         (

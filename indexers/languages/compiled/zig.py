@@ -15,6 +15,7 @@ ZIG = Language(
     extensions=(".zig",),
     grammar="tree_sitter_zig:language",
     queries=("zig",),
+    scopes=("zig",),
     read_import=_read_import,
     family="zig",
     implicit_self=True,

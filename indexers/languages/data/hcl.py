@@ -6,6 +6,7 @@ HCL = Language(
     extensions=(".hcl", ".tf", ".tfvars"),
     grammar="tree_sitter_hcl:language",
     queries=("hcl",),
+    scopes=("hcl",),
     family="hcl",
     language_ids=("terraform", "terraform-vars", "opentofu"),
     line_comment="#",

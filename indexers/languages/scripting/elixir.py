@@ -6,6 +6,7 @@ ELIXIR = Language(
     extensions=(".ex", ".exs"),
     grammar="tree_sitter_elixir:language",
     queries=("elixir",),
+    scopes=("elixir",),
     family="elixir",
     line_comment="#",
     blocks="end",

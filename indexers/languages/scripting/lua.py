@@ -16,6 +16,7 @@ LUA = Language(
     extensions=(".lua",),
     grammar="tree_sitter_lua:language",
     queries=("lua",),
+    scopes=("lua",),
     read_import=_read_import,
     family="lua",
     line_comment="--",

@@ -24,8 +24,10 @@ PHP = Language(
     extensions=(".php",),
     grammar="tree_sitter_php:language_php",
     queries=("php",),
+    scopes=("php",),
     read_import=_read_import,
     family="php",
     modules="package",
+    keyword_arguments=True,
     dialect=Dialect(r"//|#(?!\[)", (BLOCK_COMMENT, heredoc("<<< ?"), DOUBLE, SINGLE)),
 )

@@ -6,6 +6,7 @@ POWERSHELL = Language(
     extensions=(".ps1", ".psm1", ".psd1"),
     grammar="tree_sitter_powershell:language",
     queries=("powershell",),
+    scopes=("powershell",),
     family="powershell",
     language_ids=("ps1", "pwsh"),
     line_comment="#",

@@ -31,6 +31,7 @@ PYTHON = Language(
     extensions=(".py", ".pyi", ".pyw", ".ipynb"),
     grammar="tree_sitter_python:language",
     queries=("python",),
+    scopes=("python",),
     read_import=_read_import,
     family="python",
     language_ids=("py",),
@@ -38,6 +39,7 @@ PYTHON = Language(
     blocks="indentation",
     stub=" ...",
     folder_files=("__init__",),
+    keyword_arguments=True,
     dialect=Dialect(
         "#",
         (TEXT_BLOCK, SINGLE_TEXT_BLOCK, DOUBLE, Literal("'", "'")),

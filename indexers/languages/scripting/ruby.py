@@ -22,6 +22,7 @@ RUBY = Language(
     extensions=(".rb", ".rake", ".gemspec"),
     grammar="tree_sitter_ruby:language",
     queries=("ruby",),
+    scopes=("ruby",),
     read_import=_read_import,
     family="ruby",
     line_comment="#",
@@ -29,6 +30,7 @@ RUBY = Language(
     stub="; end",
     open_types=True,
     implicit_self=True,
+    keyword_arguments=True,
     dialect=Dialect(
         r"#(?!\{)",
         (heredoc("<<[-~]?"), Literal('"', '"', interpolation="#{"), SINGLE),

@@ -6,6 +6,7 @@ SHELL = Language(
     extensions=(".sh", ".bash", ".zsh", ".bats"),
     grammar="tree_sitter_bash:language",
     queries=("shell",),
+    scopes=("shell",),
     family="shell",
     language_ids=("shellscript", "sh", "bash", "zsh"),
     line_comment="#",

@@ -21,6 +21,7 @@ VUE = replace(
     embedding=replace(
         _SCRIPTS,
         expressions=rf"""\{{\{{([^{{}}]*+)\}}\}}|\s(?:v-(?!slot)|[:@])[\w:.-]+="([^"]*+)"|{_COMPONENT_TAG}""",
+        shares_script=r"<script[^>]*\ssetup",
         variables=r"""\sv-for="([^"]*?)\s(?:in|of)\s|\s(?:v-slot|slot-scope|#)[\w:-]*="([^"]*+)(?=")""",
     ),
 )

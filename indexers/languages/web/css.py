@@ -5,7 +5,9 @@ CSS = Language(
     name="css",
     extensions=(".css",),
     grammar="tree_sitter_css:language",
+    scopes=("css",),
     family="css",
+    global_names=True,
     dialect=Dialect(
         "", (BLOCK_COMMENT, DOUBLE, SINGLE), r"\\.", has_macros=True, has_backticks=False
     ),

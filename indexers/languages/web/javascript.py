@@ -41,6 +41,7 @@ JAVASCRIPT = Language(
     extensions=(".js", ".jsx", ".mjs", ".cjs"),
     grammar="tree_sitter_javascript:language",
     queries=("ecmascript", "javascript"),
+    scopes=("ecmascript", "javascript", "jsx"),
     read_import=_read_import,
     family="javascript",
     language_ids=("javascriptreact", "jsx", "js", "module", "babel"),

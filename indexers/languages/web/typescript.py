@@ -8,6 +8,7 @@ TYPESCRIPT = replace(
     extensions=(".ts", ".mts", ".cts"),
     grammar="tree_sitter_typescript:language_typescript",
     queries=("ecmascript", "typescript"),
+    scopes=("ecmascript", "typescript"),
     language_ids=("ts",),
     dialect=replace(JAVASCRIPT.dialect, has_tags=False),
 )
@@ -16,6 +17,7 @@ TSX = replace(
     name="tsx",
     extensions=(".tsx",),
     grammar="tree_sitter_typescript:language_tsx",
+    scopes=(*TYPESCRIPT.scopes, "jsx"),
     language_ids=("typescriptreact",),
     dialect=JAVASCRIPT.dialect,
 )

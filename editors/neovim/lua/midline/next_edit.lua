@@ -9,6 +9,8 @@ local showing
 -- Where a jump or an accepted edit left the cursor. Tab there is not for indenting.
 local landing
 local is_jumping = false
+-- Whether the last key for an edit dismissed it, so that another ends the run.
+local has_skipped = false
 
 local function is_in(edit, buffer)
   return vim.uri_to_fname(edit.textDocument.uri) == vim.api.nvim_buf_get_name(buffer)
@@ -86,8 +88,10 @@ local function draw()
       row, hint = vim.fn.line('.') - 1, ('go to line %d'):format(line)
     end
   end
-  local key = require('midline').options.keys.take_edit or 'Next edit'
-  local text = ('  %s: %s'):format(key:gsub('[<>]', ''), hint)
+  -- While the completion menu is open, the key is the menu's.
+  local key = vim.fn.pumvisible() == 0 and require('midline').options.keys.take_edit or 'Next edit'
+  local count = edit.remaining and (' (%d%s left)'):format(edit.remaining, edit.mayBeMore and '+' or '')
+  local text = ('  %s: %s%s'):format(key:gsub('[<>]', ''), hint, count or '')
   vim.api.nvim_buf_set_extmark(0, namespace, row, 0, { virt_text = { { text, 'MidlineHint' } } })
 end
 
@@ -109,9 +113,9 @@ local function ask()
   end, buffer)
 end
 
-local function tell(command)
+local function tell(command, afterwards)
   local params = { command = command, arguments = { showing.edit.id } }
-  showing.client:request('workspace/executeCommand', params, function() end)
+  showing.client:request('workspace/executeCommand', params, afterwards or function() end)
 end
 
 local function land(row, column)
@@ -146,6 +150,7 @@ local function accept(edit, client)
   vim.api.nvim_buf_set_text(0, first_row, first_column, last_row, last_column, lines)
   vim.go.undolevels = vim.go.undolevels
   land(first_row + #lines - 1, #lines[#lines] + (#lines == 1 and first_column or 0))
+  has_skipped = false
   tell('midline.editAccepted')
   forget()
   ask()
@@ -174,7 +179,9 @@ function M.dismiss()
   if not showing then
     return false
   end
-  tell('midline.editDismissed')
+  local goes_on = not has_skipped and ((showing.edit.remaining or 0) > 1 or showing.edit.mayBeMore)
+  has_skipped = true
+  tell('midline.editDismissed', goes_on and vim.schedule_wrap(ask) or nil)
   vim.schedule(forget)
   return true
 end
@@ -190,10 +197,12 @@ function M.setup(group)
     -- These also come for a buffer that has just been loaded, and on leaving insert mode.
     if not (showing and showing.tick == vim.b.changedtick) then
       forget()
+      has_skipped = false
       timer:start(PAUSE_MS, 0, vim.schedule_wrap(ask))
     end
   end)
   on({ 'CursorMoved', 'CursorMovedI', 'WinScrolled' }, draw)
+  on({ 'CompleteChanged', 'CompleteDone' }, vim.schedule_wrap(draw))
   on('BufLeave', function()
     if not is_jumping then
       forget()

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from completion.next_edit.tokens import TOKEN, Tokens, shared_ends
+from completion.next_edit.history import Change
+from completion.next_edit.tokens import TOKEN, Tokens, line_start, shared_ends
 
 _MAX_TOKENS = 120
 _MAX_PARTS = 5
+_AROUND_CHARS = 600
+_MAX_CHANGED_CHARS = 2000
 
 
 class Side:
@@ -61,6 +64,19 @@ class Difference:
             if kind != "equal"
         ]
         return parts if 1 < len(parts) <= _MAX_PARTS else []
+
+
+def difference_in(change: Change) -> tuple[Difference, int] | None:
+    """Between the lines around a change before and after it, and where those begin in its text."""
+    if len(change.old) + len(change.new) > _MAX_CHANGED_CHARS:
+        return None
+    text = change.text
+    base = max(
+        line_start(text, max(0, change.start - _AROUND_CHARS)), change.start - 2 * _AROUND_CHARS
+    )
+    head, tail = text[base : change.start], text[change.end : change.end + _AROUND_CHARS]
+    difference = difference_of(head + change.old + tail, head + change.new + tail)
+    return (difference, base) if difference else None
 
 
 def difference_of(before: str, after: str) -> Difference | None:

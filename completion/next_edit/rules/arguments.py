@@ -5,20 +5,28 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from completion.base.background import stop_if_cancelled
-from completion.next_edit.argument_lists import TYPE_ARGUMENTS, list_at, name_and_opener_around
-from completion.next_edit.difference import Difference
 from completion.next_edit.rule import Example, Substitution
+from completion.next_edit.rules.argument_lists import (
+    TYPE_ARGUMENTS,
+    list_at,
+    name_and_opener_around,
+)
+from completion.next_edit.rules.difference import Difference
 from completion.next_edit.tokens import Tokens, line_before, pattern_of
+from indexers.languages import Language
+from indexers.languages.dialect import Dialect
 
 _KEYWORD = re.compile(r"(\w+)=(?!=)")
 _RECEIVER = re.compile(r"(?:&(?:'\w+ )?)?(?:mut )?(?:self|cls|this)\b")
 _OPTIONAL = re.compile(r"=(?!>)|^\w+\?|^[*/]|\.\.\.")
 _DEFINING = re.compile(r"\b(?:def|fn|function|fun|func(?: \([^()]*\))?)\s+\Z")
+_NAMES_AFTER_TYPES = ("java", "c", "cpp", "csharp", "dart", "php")
 _NOT_CALLEES = frozenset(("if", "while", "for", "switch", "return", "import", "func", "function"))
 
 
 @dataclass(frozen=True, slots=True)
 class Arguments:
+    dialect: Dialect
     callee: str
     n_old: int
     # For each new argument, the place of the old one, or its text. An optional one ends in `?`.
@@ -39,7 +47,7 @@ class Arguments:
             stop_if_cancelled()
             if _DEFINING.search(line_before(text, found.start())[-100:]):
                 continue
-            call = list_at(text, found.end() - 1)
+            call = list_at(self.dialect, text, found.end() - 1)
             items = self._rewritten(call.items) if call else None
             if call and items is not None and items != call.items and _is_in_order(items):
                 yield Substitution(call.start, call.end, call.written(items))
@@ -88,9 +96,10 @@ class Arguments:
 
 
 def arguments_in(
-    difference: Difference, defined: Callable[[str, int], str | None], names_are_last: bool
+    difference: Difference, defined: Callable[[str, int], str | None], language: Language
 ) -> Iterator[Example]:
     """`defined` gives the name by which a function is called, if a name at an offset defines it."""
+    dialect = language.dialect
     before, after = difference.old.text, difference.new.text
     around = name_and_opener_around(after, difference.new.end_before(difference.whole.new_start))
     if around is None or around[0][1] in _NOT_CALLEES:
@@ -98,19 +107,20 @@ def arguments_in(
     name, opener = around
     if before[: opener + 1] != after[: opener + 1]:
         return
-    old, new = list_at(before, opener), list_at(after, opener)
+    old, new = list_at(dialect, before, opener), list_at(dialect, after, opener)
     if old is None or new is None:
         return
     if callee := defined(name[1], name.start()):
-        rule = _from_signature(callee, old.items, new.items, names_are_last)
+        rule = _from_signature(callee, old.items, new.items, language)
     else:
-        rule = Arguments(name[1], len(old.items), _places(old.items, new.items))
+        rule = Arguments(dialect, name[1], len(old.items), _places(old.items, new.items))
     is_moved = any(isinstance(each, int) and each != at for at, each in enumerate(rule.new))
     if len(rule.new) != rule.n_old or is_moved:
         yield Example(rule, new.start, new.end)
 
 
-def _from_signature(callee: str, old: list[str], new: list[str], names_are_last: bool) -> Arguments:
+def _from_signature(callee: str, old: list[str], new: list[str], language: Language) -> Arguments:
+    names_are_last = language.name in _NAMES_AFTER_TYPES
     old = [each for each in old if not _RECEIVER.match(each)]
     new = [each for each in new if not _RECEIVER.match(each)]
     old_names = [_name_of(each, names_are_last) for each in old]
@@ -120,7 +130,9 @@ def _from_signature(callee: str, old: list[str], new: list[str], names_are_last:
         for place, parameter in zip(_places(old_names, new_names), new, strict=True)
     )
     n_required = sum(not _OPTIONAL.search(each) for each in old)
-    return Arguments(callee, len(old), places, "signature", tuple(old_names), n_required)
+    return Arguments(
+        language.dialect, callee, len(old), places, "signature", tuple(old_names), n_required
+    )
 
 
 def _is_in_order(items: list[str]) -> bool:

@@ -4,7 +4,7 @@ import re
 from itertools import accumulate
 
 from completion.next_edit.files import SourceFile
-from completion.next_edit.import_sources import Wanted
+from completion.next_edit.imports.sources import Wanted
 from completion.next_edit.rule import Substitution
 from completion.next_edit.tokens import line_end
 

@@ -1,16 +1,17 @@
 """Finding, splitting and writing the lists in round brackets."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from completion.next_edit.tokens import CLOSERS, OPENERS, STRING, indent_at
+from completion.next_edit.tokens import CLOSERS, OPENERS, indent_at
+from indexers.languages.dialect import Dialect
+from indexers.syntax.lexer import Lexer
 
 _MAX_CHARS = 3000
-# Type arguments are skipped whole, for their commas. A quote after `&` or `<` is a lifetime.
-_PIECE = re.compile(
-    rf"[&<]'\w+|{STRING}|(?<=\w)<(?:[\w\s,.:&'?\[\]|]|<[^<>()]*+>)*+>|(?:#|//) .*|[()\[\]{{}},]"
-)
+# Type arguments are skipped whole, for their commas.
+_PIECE = re.compile(r"(?<=\w)<(?:[\w\s,.:&'?\[\]|]|<[^<>()]*+>)*+>|[()\[\]{},]")
 TYPE_ARGUMENTS = r"(?:<(?:[^<>()]|<[^<>()]*+>)*+>|\[[^\[\]()]*+\])?"
 _NAME_BEFORE = re.compile(rf"(?<!\w)(\w++)!?{TYPE_ARGUMENTS}\Z")
 
@@ -30,21 +31,20 @@ class ArgumentList:
         return self.lead + self.separator.join(items) + self.tail if items else ""
 
 
-def list_at(text: str, opener: int) -> ArgumentList | None:
+def list_at(dialect: Dialect, text: str, opener: int) -> ArgumentList | None:
     """None if it is never closed, or has comments that a rewrite would misplace."""
     start = opener + 1
     cuts = [opener]
     depth = 0
-    for found in _PIECE.finditer(text, start, start + _MAX_CHARS):
-        piece = found[0]
+    for offset, piece in _pieces(dialect, text[start : start + _MAX_CHARS]):
         if piece in OPENERS:
             depth += 1
         elif piece in CLOSERS and depth:
             depth -= 1
-        elif depth == 0 and piece[0] in "#/]}":
+        elif depth == 0 and piece in "#]}":
             return None
         elif depth == 0 and piece in ",)":
-            cuts.append(found.start())
+            cuts.append(start + offset)
             if piece == ")":
                 return _split(text, cuts)
     return None
@@ -62,6 +62,18 @@ def name_and_opener_around(text: str, offset: int) -> tuple[re.Match[str], int] 
             name = _NAME_BEFORE.search(text, max(0, at - 200), at)
             return (name, at) if name else None
     return None
+
+
+def _pieces(dialect: Dialect, text: str) -> Iterator[tuple[int, str]]:
+    """The brackets and commas of the code, and a `#` for each comment that ends a line."""
+    lexer = Lexer(dialect)
+    start = 0
+    for line in text.split("\n"):
+        lexer.read(line)
+        yield from ((start + e.start(), e[0]) for e in _PIECE.finditer(lexer.masked(line)))
+        start += len(line) + 1
+        if lexer.commented:
+            yield start, "#"
 
 
 def _split(text: str, cuts: list[int]) -> ArgumentList:

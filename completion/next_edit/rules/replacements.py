@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from completion.base.background import stop_if_cancelled
-from completion.next_edit.difference import Difference, Part
 from completion.next_edit.rule import Example, Substitution
+from completion.next_edit.rules.difference import Difference, Part
 from completion.next_edit.tokens import Tokens, indent_at, is_word, pattern_of, tokens_of
 
 _MAX_ANCHOR_TOKENS = 6

@@ -4,20 +4,22 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from completion.next_edit.difference import Difference, Part, Side
 from completion.next_edit.rule import Example, Substitution
-from completion.next_edit.tokens import CLOSERS, OPENERS, STRING, Tokens, is_word, pattern_of
+from completion.next_edit.rules.difference import Difference, Part, Side
+from completion.next_edit.tokens import CLOSERS, OPENERS, Tokens, is_word, pattern_of
 
 _MAX_HOLES = 4
 _MAX_TOKENS = 80
+# As an operand. A template is a pattern, so what fills its holes is one too.
+_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`]*+`"""
 _PLAIN = r"""[^()\[\]{}"'`]"""
-_NESTED = rf"[(\[{{](?:{_PLAIN}|{STRING})*+[)\]}}]"
+_NESTED = rf"[(\[{{](?:{_PLAIN}|{_STRING})*+[)\]}}]"
 for _ in range(2):
-    _NESTED = rf"[(\[{{](?:{_PLAIN}|{STRING}|{_NESTED})*+[)\]}}]"
+    _NESTED = rf"[(\[{{](?:{_PLAIN}|{_STRING}|{_NESTED})*+[)\]}}]"
 _HOLES = {
-    "argument": rf"""((?:[^()\[\]{{}}"'`,]|{STRING}|{_NESTED})++)""",
+    "argument": rf"""((?:[^()\[\]{{}}"'`,]|{_STRING}|{_NESTED})++)""",
     # What a `.member` or an operator applies to.
-    "operand": rf"(?<![\w.)\]])(\w++(?:\.\w++|(?!\{{){_NESTED}){{0,8}}|{STRING})",
+    "operand": rf"(?<![\w.)\]])(\w++(?:\.\w++|(?!\{{){_NESTED}){{0,8}}|{_STRING})",
 }
 
 

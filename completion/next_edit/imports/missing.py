@@ -4,6 +4,7 @@ import builtins
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
@@ -11,11 +12,12 @@ from completion.base.background import stop_if_cancelled
 from completion.next_edit.candidates import EditCandidate
 from completion.next_edit.files import SourceFile
 from completion.next_edit.history import Change
-from completion.next_edit.import_sources import by_definition, by_precedent, from_library
-from completion.next_edit.import_statements import adding
-from completion.next_edit.syntax import Identifiers
-from completion.next_edit.tokens import is_in_prose, line_before, line_end, line_start
+from completion.next_edit.imports.sources import by_definition, by_precedent, from_library
+from completion.next_edit.imports.statements import adding
+from completion.next_edit.tokens import line_before, line_end, line_start
+from indexers.languages import Language
 from indexers.retrieval.search import Search
+from indexers.syntax.literals import is_identifier_at
 
 _CHANGES_READ = 4
 _MAX_NAMES = 6
@@ -62,6 +64,10 @@ def missing_imports(
             yield EditCandidate(file, match, "import", {})
 
 
+def is_built_in(name: str, language: Language) -> bool:
+    return name in _BUILT_IN.get(language.family, ())
+
+
 def _new_names(file: SourceFile, cursor: int, changes: list[Change]) -> Iterator[tuple[str, str]]:
     """The names that the latest changes use and the file lacks, each with the text after it."""
     text = file.text
@@ -87,28 +93,29 @@ class _FileNames:
 
     def __init__(self, file: SourceFile, changes: list[Change]) -> None:
         self._file = file
-        self._unchanged = file.text
+        text = file.text
         for change in sorted(changes, key=lambda each: -each.start):
-            head, tail = self._unchanged[: change.start], self._unchanged[change.end :]
-            self._unchanged = f"{head} {change.old} {tail}"
+            head, tail = text[: change.start], text[change.end :]
+            text = head + change.old + tail
+        self._unchanged = replace(file, text=text)
 
     def lacks(self, name: str, offset: int) -> bool:
         """Whether the name is used at that offset, and nothing in the file provides it."""
         file = self._file
-        if is_in_prose(file.text, offset) or _BINDING.search(line_before(file.text, offset)[-200:]):
+        if _BINDING.search(line_before(file.text, offset)[-200:]):
             return False
-        if file.language and name in _BUILT_IN.get(file.language.family, ()):
-            return False
-        if not all(is_in_prose(self._unchanged, at) for at in self._earlier_uses.get(name, ())):
+        if file.language is None or is_built_in(name, file.language):
             return False
         if (name.islower() and name in self._assigned) or name in self._declared:
             return False
-        return self._identifiers.has_one_at(offset)
+        if not is_identifier_at(file.language, file.text, offset):
+            return False
+        return all(self._unchanged.kind_at(at) != "code" for at in self._earlier_uses.get(name, ()))
 
     @cached_property
     def _earlier_uses(self) -> dict[str, list[int]]:
         offsets = defaultdict(list)
-        for found in _NOT_A_MEMBER.finditer(self._unchanged):
+        for found in _NOT_A_MEMBER.finditer(self._unchanged.text):
             offsets[found[0]].append(found.start())
         return offsets
 
@@ -129,7 +136,3 @@ class _FileNames:
         for _, statement in outline.import_statements:
             names.update(_IMPORTED.findall(statement))
         return names
-
-    @cached_property
-    def _identifiers(self) -> Identifiers:
-        return Identifiers(self._file)

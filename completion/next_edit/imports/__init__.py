@@ -1,0 +1,1 @@
+"""The import of a name that the user has just used."""

@@ -1,0 +1,1 @@
+"""Rules that are learnt from one change and applied elsewhere, if the gate agrees."""

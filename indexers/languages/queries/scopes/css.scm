@@ -1,0 +1,2 @@
+((plain_value) @use (#match? @use "^--"))
+((property_name) @name (#match? @name "^--"))
