@@ -22,6 +22,8 @@ CASES = {
         __all__ = ["«load»"]
         //- shop/store.py
         def [[load]](path): ...
+        //- api.py
+        from shop.store import «load» as «load»
         //- a.py
         import json
         json.load(open("load"))

@@ -267,7 +267,11 @@ class Lookup(ABC):
         """What an import passes on under the same name."""
         file, name = declaration.file, declaration.occurrence.name
         item = self.program.import_of(declaration)
-        if item is None or (declaration.kind == "alias" and item.name != "default"):
+        if item is None:
+            return ()
+        # `import a as a` only marks an export, also once its first half has been renamed.
+        is_same = item.name == name or (name, item.name) == self.program.spellings(name)
+        if not is_same and item.name != "default":
             return ()
         found = self.imported(item, file)
         if not found and item.module == "super" and declaration.scope is not file.top:
