@@ -27,6 +27,19 @@ class Snippet:
 
 
 @dataclass(frozen=True, slots=True)
+class Hint:
+    """Where an editor's language server says that a name near the cursor is defined."""
+
+    name: str
+    location: str
+    line: int
+    # That file's text from the start of that line on.
+    text: str = ""
+    # Whether the place is that of the name's type.
+    is_type: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Query:
     """A cursor in a document whose lines end in LF. Offsets count characters."""
 
@@ -49,6 +62,7 @@ class Query:
     edited_lines: frozenset[int] = frozenset()
     # Of the shared repositories, the only ones for this client. None is all.
     roots: frozenset[Path] | None = None
+    hints: Sequence[Hint] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -47,6 +47,19 @@ def header_of(
     return whole
 
 
+def header_up_to(source: bytes, node: Node, last: Node) -> str:
+    """The start of a call that defines something, without the options that follow."""
+    header = _tidy(source[node.start_byte : last.end_byte])
+    return header + ")" * (header.count("(") - header.count(")"))
+
+
+def props_header(source: bytes, node: Node) -> str:
+    """A component's declaration of what it takes: whole if that is short, and else its keys."""
+    whole = _tidy(source[node.start_byte : node.end_byte])
+    is_short = len(whole) <= 3 * _MAX_VALUE_CHARS or node.type != "pair"
+    return whole if is_short else sketch_of(source, node)
+
+
 def decorators_of(source: bytes, node: Node) -> list[str]:
     """Those that change how a definition is used, as `@property` does."""
     found = [child for child in node.children if child.type == "decorator"]

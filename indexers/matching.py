@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from indexers.files.git import enclosing_work_tree, normalise_remote, remotes_of
+from indexers.files.git import enclosing_work_tree, normalise_remote, remotes_of, worktree_inside
 from indexers.files.locations import is_absolute, name_of, path_of
 
 _MAX_DEPTH = 40
@@ -51,6 +51,8 @@ def match(roots: Sequence[Path], location: str | None, git_url: str | None, loca
         return ranked[0][1]
     if same_remote:
         return Match(same_remote[0], name_of(path) or None)
+    if len(roots) == 1 and not git_url and (guess := _in_new_folder(roots[0], path)):
+        return guess
     return _unmatched(roots, path, git_url)
 
 
@@ -61,6 +63,9 @@ def _by_place(roots: Sequence[Path], path: str) -> Match | None:
             start = path_of(str(root)).rstrip("/") + "/"
             if os.path.normcase(spelling).startswith(os.path.normcase(start)):
                 inside = spelling[len(start) :]
+                # Another branch, checked out inside this one, has definitions of its own.
+                if worktree_inside(root, root / inside):
+                    return None
                 return Match(root, inside, path[: -len(inside)] if path.endswith(inside) else start)
     return None
 
@@ -90,6 +95,18 @@ def _by_path(
                 client_root = "".join(f"{part}/" for part in parts[:start])
                 best = (strength, Match(root, "/".join(inside), client_root))
     return best
+
+
+def _in_new_folder(root: Path, path: str) -> Match | None:
+    """For a server's only repository: a relative path, or one through a folder that it has."""
+    parts = path.split("/")
+    for start in range(max(0, len(parts) - _MAX_DEPTH), len(parts) - 1):
+        inside = parts[start:]
+        if any(part in ("", "..") or ":" in part for part in inside):
+            continue
+        if not is_absolute(path) or os.path.isdir(root / inside[0]):  # noqa: PTH112 (never raises)
+            return Match(root, "/".join(inside), "".join(f"{part}/" for part in parts[:start]))
+    return None
 
 
 def _names_of(root: Path) -> set[str]:

@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+import inflection
+
 # `\w` leaves out the accents of decomposed text.
 _NAME = r"[^\W\d][\w\u0300-\u036f]*+"
 IDENTIFIER = re.compile(_NAME)
@@ -29,6 +31,17 @@ Chain = tuple[str, ...]
 def words_of(identifier: str) -> tuple[str, ...]:
     """`parseHTTPHeader` and `parse_http_header` have the same words."""
     return tuple(word.lower() for word in _WORD.findall(identifier) if len(word) > 1)
+
+
+@lru_cache(maxsize=1 << 14)
+def singular(word: str) -> str:
+    return inflection.singularize(word)
+
+
+def class_name_for(name: str) -> str:
+    """By the convention of most frameworks, `line_items` and `lineItem` are of `LineItem`."""
+    *first, last = words_of(name) or [""]
+    return "".join(word.title() for word in [*first, singular(last)])
 
 
 def pairs_in(text: str) -> list[tuple[str, str]]:

@@ -7,9 +7,17 @@ import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from indexers.headers import comment_above, decorators_of, docstring_in, header_of
+from indexers.headers import (
+    comment_above,
+    decorators_of,
+    docstring_in,
+    header_of,
+    header_up_to,
+    props_header,
+)
+from indexers.languages import any_language_of
 from indexers.languages.language import Import, Language
-from indexers.names import IDENTIFIER, Chain, leading_chain, type_names
+from indexers.names import IDENTIFIER, Chain, class_name_for, leading_chain, type_names
 from indexers.sketches import returned_keys
 from indexers.syntax.regions import code_of
 
@@ -18,6 +26,7 @@ if TYPE_CHECKING:
 
 # When several patterns match one name, the first of these decides what it is.
 _ROLES = ("class", "extension", "function", "field", "variable", "local")
+_CONSTRUCTORS = ("__init__", "constructor", "__construct", "initialize")
 # Type arguments, and the verb of `Get-Total`, which is no owner.
 _NOT_THE_NAME = re.compile(r"[<\[].*|\A\w[\w-]*-(?=\w)", re.DOTALL)
 _TYPE_EXPRESSION = re.compile(r"(?:\w+\.)?Annotated\[\s*([^,]*)|[\w.]+ ?[\[|][^()]*\Z")
@@ -44,6 +53,10 @@ class Definition(NamedTuple):
     @property
     def is_type(self) -> bool:
         return self.kind in ("class", "alias")
+
+    @property
+    def is_constructor(self) -> bool:
+        return self.name in _CONSTRUCTORS or self.name == self.owner
 
 
 class Span(NamedTuple):
@@ -138,6 +151,8 @@ class _OutlineBuilder:
                 )
             elif "exports" in captures:
                 self._not_owners.add(self._text(*captures["exports"]))
+            elif "props" in captures:
+                self._add_props(captures["props"][0])
             elif "scope" in captures:
                 scopes.append(_Match("scope", captures["scope"][0], {}))
             else:
@@ -162,6 +177,17 @@ class _OutlineBuilder:
             statement = self._source[start : node.end_byte].decode(errors="replace").strip()
             self._outline.import_statements.append((node.start_point[0], statement))
 
+    def _add_props(self, node: Node) -> None:
+        """They stand for the component, which has its file's name."""
+        if any_language_of(self._path).embedding:
+            name = posixpath.basename(self._path).partition(".")[0]
+            header = props_header(self._source, node)
+            self._outline.definitions.append(
+                Definition(
+                    self._path, node.start_point[0], name, "alias", "", "", header, "", (), ()
+                )
+            )
+
     def _add(self, match: _Match, around: list[_Match]) -> None:
         function = next((up for up in reversed(around) if up.role in ("function", "scope")), None)
         holders = [up for up in around if up.role in ("class", "extension") and up.definition]
@@ -170,6 +196,9 @@ class _OutlineBuilder:
             if holder is None:
                 return
             is_local = False
+        elif match.role == "extension" and "implied" in match.captures:
+            # A table belongs to its model, wherever the statement that makes it stands.
+            holder, is_local = None, False
         elif holder and function and holder.node.start_byte > function.node.start_byte:
             is_local = match.role == "local"
         else:
@@ -223,11 +252,17 @@ class _OutlineBuilder:
             qualifiers = self._names(match.first("owner")) or qualifiers
             named = [each for each in qualifiers if each not in self._not_owners]
             owner = named[-1] if named else owner
+        elif named_owner := self._names(match.first("owner")):
+            owner = named_owner[-1]
+        if kind == "extension" and "implied" in match.captures:
+            name = class_name_for(name)
         annotations = match.captures.get("base" if kind in ("class", "extension") else "type", [])
         header = doc = decorators = returns = ""
         family = self._language.family
         is_script = family in ("python", "javascript")
-        if not (is_local and kind == "variable"):
+        if last := match.first("last"):
+            header = header_up_to(self._source, match.node, last)
+        elif not (is_local and kind == "variable"):
             header = header_of(self._source, match.node, name_node, body, value, is_script)
             decorators = "\n".join(decorators_of(self._source, match.node)) if is_script else ""
             if family == "javascript" and kind == "function" and body and not annotations:
@@ -240,6 +275,10 @@ class _OutlineBuilder:
         types = type_names(self._text(*annotations)) if annotations else ()
         if family == "python" and value and not is_local and types in ((), (("TypeAlias",),)):
             types = _aliased_types(name, self._text(value))
+        if kind == "variable" and not types and "implied" in match.captures:
+            types = ((class_name_for(name),),)
+        elif "chainable" in match.captures:
+            types = ((owner,),)
         return Definition(
             path=self._path,
             line=name_node.start_point[0],

@@ -16,11 +16,15 @@ from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
+from platformdirs import user_cache_path
 
+from bench.applications.checkouts import checked_out
 from bench.context.baselines import Retriever, baselines
 from bench.context.corpora import HELD_OUT, roots_for
 from bench.context.recall import BUDGET, midline
 from bench.context.tasks import Task, first_use_tasks, random_line_tasks
+from bench.frameworks.ecosystems import ECOSYSTEMS
+from bench.frameworks.uses import uses_in
 from completion.base.settings import Settings
 from completion.prompt.budget import Count
 from completion.service.service import Service
@@ -31,6 +35,7 @@ from indexers import Context, Query, Repositories
 
 # Whether each task so far was exact, by retriever.
 Results = dict[str, list[bool]]
+_KINDS = ("first-use", "random-line", "frameworks")
 _ARMS = ["Midline", "BM25", "Jaccard", "no context"]
 
 
@@ -118,10 +123,22 @@ def report(results: Results) -> None:
         print(f"{label} the best baseline: {values[0]:.2f} (95% interval {low:.2f} to {high:.2f})")
 
 
+def _tasks_by_folder(options: argparse.Namespace) -> list[list[Task]]:
+    if options.kind != "frameworks":
+        cut = first_use_tasks if options.kind == "first-use" else random_line_tasks
+        return [cut(root, 10_000, options.seed) for root in roots_for(options.folders, HELD_OUT)]
+    found = []
+    for ecosystem in ECOSYSTEMS:
+        root = checked_out(ecosystem.held_out, options.clones, has_libraries=False)
+        tasks = [use.task for use in uses_in(root, ecosystem, 20, options.seed)]
+        found.append(random.Random(options.seed).sample(tasks, len(tasks)))
+    return found
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure exact match with each kind of context.")
     parser.add_argument("folders", nargs="*", metavar="FOLDER", help="default: held-out")
-    parser.add_argument("--kind", choices=["first-use", "random-line"], default="first-use")
+    parser.add_argument("--kind", choices=_KINDS, default="first-use")
     parser.add_argument("--n", type=int, default=300, help="tasks in all, shared evenly")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--model", default="SmolLM2-135M")
@@ -131,9 +148,9 @@ def main() -> None:
     parser.add_argument("--budget", type=int, default=BUDGET, help="tokens of context")
     parser.add_argument("--arms", nargs="+", choices=_ARMS, default=_ARMS)
     parser.add_argument("--results", type=Path, help="a file to save to, and to resume from")
+    parser.add_argument("--clones", type=Path, default=user_cache_path("midline-bench") / "clones")
     options = parser.parse_args()
-    cut = first_use_tasks if options.kind == "first-use" else random_line_tasks
-    each = [cut(root, 10_000, options.seed) for root in roots_for(options.folders, HELD_OUT)]
+    each = _tasks_by_folder(options)
     random.Random(options.seed).shuffle(each)
     tasks = [task for turn in zip_longest(*each) for task in turn if task][: options.n]
     if not tasks:

@@ -1,4 +1,4 @@
-"""Fits the ranking's logistic weights on the tuning corpora, and writes them into the package.
+"""Fits the ranking's logistic weights on the tuning corpora and applications.
 
     python -m bench.context.fit
 
@@ -12,15 +12,19 @@ import json
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from platformdirs import user_cache_path
 
+from bench.applications.checkouts import checked_out
 from bench.context.corpora import TUNING, cache_dir, roots_for
 from bench.context.recall import midline
 from bench.context.tasks import Task, first_use_tasks, random_line_tasks
+from bench.frameworks.ecosystems import ECOSYSTEMS, Ecosystem
+from bench.frameworks.uses import uses_in
 from indexers import language_of
 from indexers.index.database import IndexFiles, open_for_reading
 from indexers.index.reader import Reader
@@ -41,7 +45,8 @@ _WORTH_OF_KIND = {"variable": 0.4, "class": 0.6, "alias": 0.6}
 _Example = tuple[dict[str, float], float, float]
 
 
-def _tasks(root: Path, n: int, generator: random.Random) -> Iterator[Task]:
+def _tasks(root: Path, n: int) -> Iterator[Task]:
+    generator = random.Random(0)
     first_uses = first_use_tasks(root, n, seed=1)
     tasks = first_uses + [task.at_line_start() for task in first_uses]
     tasks += random_line_tasks(root, n // 2, seed=1)
@@ -71,18 +76,29 @@ def _labels(task: Task, cursor: Cursor, candidates: list[Candidate]) -> list[flo
         yes
         / max(n_used[each.spelling], 1)
         * (_WORTH_IF_SEEN if "used_in_window" in each.evidence else 1)
-        * _WORTH_OF_KIND.get(each.definition.kind, 1)
+        * (
+            1
+            if "declared_by_call" in each.evidence
+            else _WORTH_OF_KIND.get(each.definition.kind, 1)
+        )
         for each, yes in zip(candidates, used, strict=True)
     ]
 
 
-def _examples(root: Path, n: int) -> Iterator[tuple[str, _Example]]:
+def _application_tasks(root: Path, ecosystem: Ecosystem, n: int) -> list[Task]:
+    tasks = [use.task for use in uses_in(root, ecosystem, n // 4, seed=1)]
+    return tasks + [task.at_line_start() for task in tasks]
+
+
+def _examples(root: Path, tasks: Iterable[Task]) -> Iterator[tuple[str, _Example]]:
     generator = random.Random(0)
     midline(root).close()
-    connection = open_for_reading(IndexFiles(root, cache_dir().resolve() / "indexes").database)
+    connection = open_for_reading(
+        IndexFiles(root.resolve(), cache_dir().resolve() / "indexes").database
+    )
     assert connection is not None
     with contextlib.closing(connection):
-        for task in _tasks(root, n, generator):
+        for task in tasks:
             cursor = Cursor(task.query(), task.path, language_of(task.path))
             view = View(
                 Reader(connection, task.path), cursor.language, task.path, cursor.outline, {}
@@ -120,10 +136,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Fit the ranking's weights.")
     parser.add_argument("folders", nargs="*", metavar="FOLDER", help="default: tuning")
     parser.add_argument("--n", type=int, default=100, help="first uses for each folder")
+    parser.add_argument("--clones", type=Path, default=user_cache_path("midline-bench") / "clones")
     options = parser.parse_args()
     examples: defaultdict[str, list[_Example]] = defaultdict(list)
-    for root in roots_for(options.folders, TUNING):
-        for situation, example in _examples(root, max(options.n, 0)):
+    n = max(options.n, 0)
+    tasks: dict[Path, Iterable[Task]] = {
+        root: _tasks(root, n) for root in roots_for(options.folders, TUNING)
+    }
+    for ecosystem in () if options.folders else ECOSYSTEMS:
+        root = checked_out(ecosystem.tuning, options.clones, has_libraries=False)
+        tasks[root] = _application_tasks(root, ecosystem, n)
+    for root, its_tasks in tasks.items():
+        for situation, example in _examples(root, its_tasks):
             examples[situation].append(example)
     path = Path(ranking.__file__).with_name("weights.json")
     weights = json.loads(path.read_text(encoding="utf-8"))

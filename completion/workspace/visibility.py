@@ -82,6 +82,7 @@ class Visibility:
             query,
             buffers=[each for each in query.buffers if is_visible(each.location)],
             client_snippets=[each for each in query.client_snippets if is_visible(each.path)],
+            hints=[each for each in query.hints if is_visible(each.location)],
         )
 
     def _is_ignored(self, place: _Place) -> bool:

@@ -10,8 +10,9 @@ from completion.base.errors import BadRequest
 from completion.base.text import with_lf
 from completion.engine.model import LOCAL_USER
 from completion.workspace.document import Document, Edit
+from completion.workspace.editor_context import EditorContext
 from indexers import Buffer, Repositories
-from indexers.files.git import find_project, is_too_wide
+from indexers.files.git import find_project, is_too_wide, worktree_inside
 from indexers.files.locations import path_of
 from indexers.repositories import Roots
 
@@ -45,6 +46,7 @@ class Workspace:
         self.roots = roots
         # The remote of its repository, if the client has said.
         self.git_url: str | None = None
+        self.editor_context = EditorContext()
         # Rises whenever text may have changed away from where the user is typing.
         self.revision = 0
         self._repositories = repositories
@@ -53,7 +55,7 @@ class Workspace:
         # Home and root folders that the client has named. They are never indexed whole.
         self.wide_folders: set[Path] = set()
         self._named: set[Path] = set()
-        # In their place, the projects around the latest files that were opened in them.
+        # The projects around the latest files opened in those, or in a nested worktree.
         self._projects: list[Path] = []
         # By location, the most recently visited last.
         self._documents: dict[str, Document] = {}
@@ -133,8 +135,8 @@ class Workspace:
     def _update_folders(self, opened: Iterable[str]) -> None:
         if self._repositories is None:
             return
-        for file in (Path(path_of(location)) for location in opened if self.wide_folders):
-            project = find_project(file) if file.is_absolute() else None
+        for file in (Path(path_of(location)) for location in opened):
+            project = self._own_project(file) if file.is_absolute() else None
             if project and project not in self._projects:
                 self._projects = [*self._projects, project][-_MAX_ADDED:]
         wanted = self._named | set(self._projects)
@@ -143,6 +145,12 @@ class Workspace:
         for folder in self._folders - wanted:
             self._repositories.release(folder)
         self._folders = wanted
+
+    def _own_project(self, file: Path) -> Path | None:
+        """The folder to index for a file that none of the named ones serves."""
+        worktrees = (worktree_inside(folder, file) for folder in self._named)
+        worktree = next(filter(None, worktrees), None)
+        return worktree or (find_project(file) if self.wide_folders else None)
 
     def _keep_within_limits(self, location: str) -> None:
         n_chars = sum(len(name) + len(each.text) for name, each in self._documents.items())

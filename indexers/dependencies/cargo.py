@@ -29,6 +29,16 @@ class CargoFinder(Finder):
                 return found
         return []
 
+    def find_standard(self, module: str) -> list[LibraryFile]:
+        """From rustup's `rust-src` component."""
+        first, *rest = module.split("/")
+        home = Path(os.environ.get("RUSTUP_HOME") or user_folder() / ".rustup")
+        is_standard = first in ("std", "core", "alloc")
+        stores = (
+            sorted(home.glob("toolchains/*/lib/rustlib/src/rust/library")) if is_standard else []
+        )
+        return _module(stores[-1], [first, "src", *rest]) if stores else []
+
     @cached_property
     def _crates(self) -> dict[str, str]:
         """Each one's folder, by the name that code uses. Of two versions, the later."""

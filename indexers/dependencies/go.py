@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import shutil
 from functools import cached_property
 from pathlib import Path
 
@@ -26,6 +27,11 @@ class GoFinder(Finder):
                 vendored = _package(folder / "vendor", path + inside)
                 return vendored or _package(_module_cache(), escaped + inside)
         return []
+
+    def find_standard(self, module: str) -> list[LibraryFile]:
+        program = shutil.which("go")
+        home = os.environ.get("GOROOT") or (program and Path(os.path.realpath(program)).parents[1])
+        return _package(Path(home, "src"), module) if home else []
 
     def neighbours(self, source: LibraryFile) -> list[LibraryFile]:
         return _package(source.store, posixpath.dirname(source.name))

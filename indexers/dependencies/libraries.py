@@ -29,6 +29,7 @@ _FINDERS: dict[str, type[Finder]] = {
     "rust": CargoFinder,
     "jvm": JarFinder,
 }
+_STANDARD = "stdlib"
 _MAX_FILE_BYTES = 4 << 20
 # Once its comments are cut short.
 _MAX_CODE_BYTES = 1 << 20
@@ -58,6 +59,8 @@ class Libraries:
         self._shown_as: dict[LibraryFile, str | None] = {}
         self._read: dict[str, Outline] = {}
         self._n_parsed_bytes = 0
+        self._reads_standard_library = True
+        self._standard_stores: set[Path] = set()
 
     def __contains__(self, path: str) -> bool:
         return path in self._sources
@@ -68,11 +71,25 @@ class Libraries:
 
     def find(self, module: str, importer: str) -> list[str]:
         """A linked package of the project's own workspace comes under its path in the project."""
+        if self._finder is None:
+            return []
         try:
-            found = self._finder.find(module, self._sources.get(importer)) if self._finder else []
+            found = self._finder.find(module, self._sources.get(importer))
+            if not found and self._reads_standard_library:
+                found = self._finder.find_standard(module)
+                self._standard_stores.update(
+                    each.store for each in found if "@types/" not in each.name
+                )
             return self._paths(found)
         except (OSError, ValueError, RecursionError):
             return []
+
+    def is_standard(self, path: str) -> bool:
+        return path in self._sources and self._sources[path].store in self._standard_stores
+
+    def leave_standard_library(self) -> None:
+        """From now on, `find` does not look there."""
+        self._reads_standard_library = False
 
     def neighbours(self, path: str) -> list[str]:
         return self._paths(self._finder.neighbours(self._sources[path])) if self._finder else []
@@ -108,7 +125,8 @@ class Libraries:
             or not is_source_file(source.name)
         ):
             return None
-        path = posixpath.join("..", self._finder.label, source.name)
+        label = _STANDARD if source.store in self._standard_stores else self._finder.label
+        path = posixpath.join("..", label, source.name)
         self._sources.setdefault(path, source)
         return path
 

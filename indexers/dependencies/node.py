@@ -43,6 +43,10 @@ class NodeFinder(Finder):
                     return found
         return []
 
+    def find_standard(self, module: str) -> list[LibraryFile]:
+        name = f"@types/node/{module.removeprefix('node:')}.d.ts"
+        return [found for store in self._stores(None) for found in first_file(store, [name])][:1]
+
     def _stores(self, importer: LibraryFile | None) -> Iterator[Path]:
         # pnpm keeps a package's own dependencies beside its real folder.
         above = (

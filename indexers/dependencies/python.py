@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 import sys
+import sysconfig
 from functools import cached_property
 from pathlib import Path
 
@@ -28,6 +29,11 @@ class PythonFinder(Finder):
             if found := _module(store, f"{top}-stubs{slash}{rest}") or _module(store, module):
                 return found
         return []
+
+    def find_standard(self, module: str) -> list[LibraryFile]:
+        """That of the interpreter that Midline runs on, which is there on every machine."""
+        is_standard = module.partition("/")[0] in sys.stdlib_module_names
+        return _module(Path(sysconfig.get_path("stdlib")), module) if is_standard else []
 
     @cached_property
     def _stores(self) -> list[Path]:

@@ -42,6 +42,10 @@ class Finder(ABC):
     def find(self, module: str, importer: LibraryFile | None) -> list[LibraryFile]:
         """The files of a module. `importer` is None for a file of the project."""
 
+    def find_standard(self, module: str) -> list[LibraryFile]:
+        """The files of a module of the language's standard library, if that is on disk."""
+        return []
+
     def neighbours(self, source: LibraryFile) -> list[LibraryFile]:
         """The files whose definitions it sees with no import."""
         return []

@@ -59,6 +59,12 @@ def is_linked_worktree(folder: Path) -> bool:
     return private is not None and os.path.lexists(private / "commondir")
 
 
+def worktree_inside(root: Path, file: Path) -> Path | None:
+    """The linked worktree below `root` that holds a file, if there is one."""
+    between = [up for up in file.parents if up != root and up.is_relative_to(root)]
+    return next(filter(is_linked_worktree, between), None)
+
+
 def enclosing_work_tree(folder: Path) -> Path | None:
     return next((up for up in (folder, *folder.parents) if os.path.lexists(up / ".git")), None)
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from sqlite_utils import Database
 
 # Raise this whenever the tables, the terms, the queries or the skip rules change.
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 
 _SCHEMA = f"""
 BEGIN;
@@ -36,6 +36,10 @@ CREATE TABLE definitions (
 CREATE INDEX definitions_by_file ON definitions (file_id);
 CREATE INDEX definitions_by_name ON definitions (name);
 CREATE INDEX definitions_by_owner ON definitions (owner, file_id) WHERE owner != '';
+CREATE TABLE key_files (
+    file_id INTEGER, kind TEXT, is_preferred INTEGER, PRIMARY KEY (file_id, kind)
+);
+CREATE INDEX key_files_by_kind ON key_files (kind, is_preferred);
 CREATE TABLE chunks (id INTEGER PRIMARY KEY, text TEXT);
 CREATE VIRTUAL TABLE chunk_terms USING fts5 (
     terms, content='', detail=none, columnsize=0, tokenize="ascii tokenchars '_'"

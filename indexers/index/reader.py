@@ -153,6 +153,25 @@ class Reader:
         )
         return [path for (path,) in rows]
 
+    def files_in(self, folder: str, limit: int) -> list[str]:
+        """The first paths under a folder, less those in folders inside it."""
+        start = f"{folder}/" if folder else ""
+        select = "SELECT path FROM files WHERE path > ? AND path < ? AND id != ? LIMIT ?"
+        rows = self._rows((str,), select, start, f"{start}\U0010ffff", self._hidden_id, limit)
+        return [path for (path,) in rows if "/" not in path.removeprefix(start)]
+
+    def key_files(self, kind: str, limit: int) -> list[str]:
+        """The files that define keys of a kind: only the preferred ones, if there are any."""
+        rows = self._rows(
+            (str, int),
+            "SELECT path, is_preferred FROM key_files JOIN files ON id = file_id"
+            " WHERE kind = ? AND id != ? ORDER BY is_preferred DESC LIMIT ?",
+            kind,
+            self._hidden_id,
+            limit,
+        )
+        return sorted(path for path, is_preferred in rows if is_preferred == rows[0][1])
+
     def usage(self, terms: Iterable[str]) -> dict[str, int]:
         """In how many files each term occurs, the hidden file included."""
         select = "SELECT term, n_files FROM json_each(?) CROSS JOIN usage ON term = value"

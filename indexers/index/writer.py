@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from indexers.files.walk import WalkEntry
 from indexers.index.database import backwards, definition_to_row
 from indexers.index.terms import CHUNK_BITS, chunks_of, counted_terms, search_terms
+from indexers.keys.reading import kinds_defined_in
 from indexers.languages import language_of
 from indexers.outline import outline_of
 
@@ -67,6 +68,8 @@ class IndexWriter:
             )
         if entry.skipped:
             return
+        kinds = [(file_id, *kind) for kind in kinds_defined_in(entry.path, text)]
+        execute_many("INSERT INTO key_files VALUES (?, ?, ?)", kinds)
         chunks = list(enumerate(chunks_of(text), file_id << CHUNK_BITS))
         execute_many("INSERT INTO chunks VALUES (?, ?)", chunks)
         execute_many("INSERT INTO chunk_terms (rowid, terms) VALUES (?, ?)", self._count(chunks, 1))
@@ -76,6 +79,7 @@ class IndexWriter:
         execute("DELETE FROM files WHERE id = ?", (known.id,))
         execute("DELETE FROM definitions WHERE file_id = ?", (known.id,))
         execute("DELETE FROM modules WHERE file_id = ?", (known.id,))
+        execute("DELETE FROM key_files WHERE file_id = ?", (known.id,))
         if known.skipped:
             return
         span = (known.id << CHUNK_BITS, (known.id + 1) << CHUNK_BITS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -78,6 +79,8 @@ class Language:
     global_names: bool = False
     # Whether a call may name its function's parameters.
     keyword_arguments: bool = False
+    # A pattern for macros that the grammar would trip over. They are read as spaces.
+    macros: bytes = b""
     dialect: Dialect = UNKNOWN
     # In `queries/scopes`. Without them, no rename is offered.
     scopes: tuple[str, ...] = ()
@@ -102,6 +105,8 @@ class Language:
 
     def matches(self, source: bytes) -> tuple[list[grammars.Captures], bool]:
         """The matches of the definitions query, and whether the source has syntax errors."""
+        if self.macros:
+            source = re.sub(self.macros, lambda found: b" " * len(found[0]), source)
         if not self.queries or (tree := self.parse_in_time(source)) is None:
             return [], False
         found = grammars.matches(self.grammar, "definitions", self.queries, tree)

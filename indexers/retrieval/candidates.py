@@ -1,13 +1,14 @@
 """Gathers the definitions that the cursor's line might use, each with the evidence for it."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from indexers.languages.language import EVERYTHING
-from indexers.names import IDENTIFIER, Chain, chains_in, words_of
+from indexers.names import IDENTIFIER, Chain, chains_in, class_name_for, words_of
 from indexers.outline import Definition
-from indexers.retrieval.companions import files_under_test, import_being_typed
+from indexers.retrieval.companions import files_under_test, import_being_typed, usual_bases
 from indexers.retrieval.cursor import Cursor
 from indexers.retrieval.resolver import SELF_NAMES, Module, Resolver, Target
 from indexers.retrieval.similar import Passage
@@ -17,10 +18,16 @@ _MAX_RECEIVERS = 40
 _MAX_IMPORTS = 200
 _MAX_MEMBERS = 400
 _MAX_LOOKUPS = 150
+_MAX_OWNERS = 3
+_MAX_BASES = 4
+# A library module with no more names than this may offer any of them.
+_SMALL_MODULE = 80
 _MAX_HABITS = 12
 _MAX_FIELDS = 20
 _MAX_OFFERED = 40
 _CHANCE_UNDER_TEST = 0.03
+# C++'s destructors and deleted functions.
+_NEVER_CALLED = re.compile(r"^[\w :]*~\w+\(|= delete;$")
 
 
 @dataclass(slots=True)
@@ -50,10 +57,13 @@ class Gatherer:
     def gather(self, passages: list[Passage]) -> list[Candidate]:
         self._from_import_list()
         self._from_own_line()
+        # A model knows the standard library, so it is read only for the cursor's own line.
+        self._view.libraries.leave_standard_library()
         self._from_imports()
         self._from_scope()
         self._from_receivers()
         self._from_package()
+        self._from_neighbours()
         self._from_file_under_test()
         self._from_edits()
         self._from_habits()
@@ -67,13 +77,16 @@ class Gatherer:
             for holder in holders:
                 reason = f"member of `{'.'.join(cursor.receiver)}`, before the cursor"
                 self._add_members(holder, reason, {"after_dot": 1})
+                if isinstance(holder, Definition) and cursor.receiver[-1:] == (holder.name,):
+                    self._add_members(holder, reason, {"after_dot": 1, "after_class": 1})
                 self._add([holder], f"type of `{'.'.join(cursor.receiver)}`", {"on_line": 1})
             for guess in self._types_named_like(cursor.receiver[-1]) if cursor.receiver else ():
                 reason = f"its type is named like `{cursor.receiver[-1]}`"
                 self._add_members(guess, reason, {"after_dot_guess": 1})
+            self._from_blocks_called(cursor.receiver)
         tag = [(cursor.open_tag,)] if cursor.open_tag else []
         for chain in dict.fromkeys([*tag, *chains_in(cursor.lines[cursor.line])]):
-            for length in range(1, len(chain) + 1):
+            for length in range(1 + (chain[0] in SELF_NAMES), len(chain) + 1):
                 targets = resolver.at_cursor(chain[:length])
                 is_unexplained = not targets and chain[length - 1] not in cursor.local_names
                 if is_unexplained:
@@ -81,11 +94,52 @@ class Gatherer:
                 self._add(targets, "named on the cursor's line", {"on_line": 1})
                 if chain[:length] in tag:
                     self._from_props(targets)
+                if f"{chain[length - 1]}(" in cursor.typed:
+                    self._from_constructors(targets)
+        has_members = any("after_dot" in each.evidence for each in self._found.values())
+        offered = "after_dot" if has_members else "after_dot_guess"
         for candidate in self._found.values():
-            is_offered = "after_dot" in candidate.evidence and candidate.spelling.startswith(
+            is_offered = offered in candidate.evidence and candidate.spelling.startswith(
                 cursor.partial
             )
-            candidate.urgent = is_offered or "on_line" in candidate.evidence
+            # The standard library is not worth computing a new prompt for.
+            is_news = not self._view.libraries.is_standard(candidate.definition.path)
+            candidate.urgent = is_news and (is_offered or "on_line" in candidate.evidence)
+
+    def _from_blocks_called(self, receiver: Chain) -> None:
+        """In Terraform, `var.` leads to the variables, and `aws_subnet.` to such resources."""
+        cursor = self._cursor
+        if not receiver or not cursor.language or cursor.language.family != "hcl":
+            return
+        keyword = {"var": "variable"}.get(receiver[-1], receiver[-1])
+        paths = [cursor.path, *self._resolver.modules.package_of(cursor.path)]
+        blocks = [
+            each
+            for each in self._resolver.members_of(Module(tuple(paths)))
+            if keyword in IDENTIFIER.findall(each.header)[:2]
+        ]
+        self._add(blocks, f"may follow `{receiver[-1]}.`", {"after_dot": 1})
+
+    def _from_constructors(self, called: list[Target]) -> None:
+        """A class's own or inherited constructor, or else the fields that it is built from."""
+        for target in called:
+            if isinstance(target, Definition) and target.kind == "class":
+                members = self._resolver.members_of(target)
+                constructors = [each for each in members if each.is_constructor]
+                fields = [each for each in members if each.kind == "variable" and each.types]
+                own = [each for each in constructors if each.owner == target.name]
+                taken = own[:2] or self._of_the_project(fields)[:_MAX_FIELDS] or constructors[:1]
+                self._add(taken, f"what `{target.name}` is made from", {"on_line": 1})
+
+    def _from_neighbours(self) -> None:
+        """At the top of a class, what the other classes in its folder are built on."""
+        cursor = self._cursor
+        if any(block.kind == "function" for block in cursor.enclosing):
+            return
+        for base, n_classes in usual_bases(self._view, cursor).most_common(_MAX_BASES):
+            targets = self._resolver.at_cursor(base) or self._only_namesake(base[-1], False)
+            evidence = {"usual_base": math.log(1 + n_classes)}
+            self._add(targets, "a base of classes in this folder", evidence)
 
     def _only_namesake(self, name: str, is_member: bool) -> list[Target]:
         named = self._view.named(name)
@@ -139,7 +193,8 @@ class Gatherer:
                 # Reading all that a library offers is for those that the cursor is near.
                 path = target.paths[0] if isinstance(target, Module) else target.path
                 is_function = isinstance(target, Definition) and target.kind == "function"
-                if path in self._view.libraries and (is_function or not (nearness or unused)):
+                is_expected = nearness or unused or self._view.members_used_after(alias)
+                if path in self._view.libraries and (is_function or not is_expected):
                     continue
                 if item.name == EVERYTHING:
                     self._add_members(target, f"imported from {item.module}", {"wildcard": 1})
@@ -219,9 +274,14 @@ class Gatherer:
 
     def _types_named_like(self, variable: str) -> list[Definition]:
         """With no annotation, a variable called `send_buffer` is probably a `SendBuffer`."""
-        named = self._view.named("".join(word.title() for word in words_of(variable)))
-        types = [each for each in named if each.kind == "class"]
-        return types if len(types) <= 2 else []
+        words = words_of(variable)
+        names = ["".join(word.title() for word in words), class_name_for(variable)]
+        for name in dict.fromkeys([*names, class_name_for("_".join(words[1:]))]):
+            classes = [each for each in self._view.named(name) if each.kind == "class"]
+            types = [each for each in classes if not self._view.packages.is_foreign(each.path)]
+            if types:
+                return types if len(types) <= 2 else []
+        return []
 
     def _from_package(self) -> None:
         if paths := self._resolver.modules.package_of(self._cursor.path):
@@ -286,7 +346,9 @@ class Gatherer:
     def _look_up(self, name: str) -> list[Definition]:
         self._n_lookups += 1
         found = self._view.named(name) if self._n_lookups <= _MAX_LOOKUPS else []
-        return found if len(found) <= MAX_NAMESAKES else []
+        # A member that many types have, such as `new`, says nothing about which is meant.
+        is_common = len({each.owner for each in found}) > _MAX_OWNERS
+        return [] if is_common or len(found) > MAX_NAMESAKES else found
 
     def _holders(self, chain: Chain) -> list[Target]:
         targets = self._resolver.at_cursor(chain)
@@ -299,7 +361,9 @@ class Gatherer:
         if all(strength <= given.get(kind, 0) for kind, strength in evidence.items()):
             return
         given |= {kind: max(strength, given.get(kind, 0)) for kind, strength in evidence.items()}
-        if not any(evidence.get(kind) for kind in ("after_dot", "module_unused", "owner_unused")):
+        is_at_hand = evidence.get("module_near", 0) > 0.5 and len(members) <= _SMALL_MODULE
+        is_due = any(evidence.get(kind) for kind in ("after_dot", "module_unused", "owner_unused"))
+        if not (is_at_hand or is_due):
             members = self._without_unheard_of(members)
         if len(members) > _MAX_MEMBERS:
             usage = self._view.usage({member.name for member in members})
@@ -324,6 +388,8 @@ class Gatherer:
     ) -> None:
         for target in targets:
             if isinstance(target, Module) or not target.header or self._cursor.is_visible(target):
+                continue
+            if _NEVER_CALLED.search(target.header):
                 continue
             candidate = self._found.get(target)
             if candidate is None:

@@ -2,15 +2,19 @@
 
 import posixpath
 import re
+from collections import Counter
 from itertools import accumulate
 
 from indexers.files.locations import shared_depth
 from indexers.languages.language import Import
+from indexers.names import Chain, words_of
 from indexers.retrieval.cursor import Cursor
 from indexers.retrieval.view import View
 
 _TEST_NAME = re.compile(r"test_(.+)|(.+?)(?:[._-](?:test|spec)s?|Tests?|Spec)")
 _IMPORT_START = re.compile(r"\s*(?:import\b|from\b|export\s+(?:type\s+)?\{|(?:pub )?use\b)")
+_VIEW = re.compile(r"(?:^|/)app/views/(?:.+/)?([^/]+)/[^/]+$")
+_MAX_NEIGHBOURS = 30
 _STATEMENT_LINES = 30
 _AT_CURSOR = "name_at_the_cursor"
 
@@ -29,6 +33,22 @@ def files_under_test(view: View, cursor: Cursor) -> list[str]:
         return n_shared_names, shared_depth(path, cursor.path), -len(path)
 
     return sorted(sorted(paths - {cursor.path}), key=nearness)[-1:]
+
+
+def usual_bases(view: View, cursor: Cursor) -> Counter[Chain]:
+    """How many of the classes in the open file's folder have each base or mixin."""
+    paths = view.reader.files_in(posixpath.dirname(cursor.path), _MAX_NEIGHBOURS)
+    definitions = [each for path in paths for each in view.definitions_in(path).all]
+    return Counter(base for each in definitions if each.kind == "class" for base in each.types)
+
+
+def controller_behind(path: str) -> str:
+    """The class whose instance variables a template sees, by Rails' convention."""
+    found = _VIEW.search(path)
+    if found is None:
+        return ""
+    name = "".join(word.title() for word in words_of(found[1]))
+    return name if name.endswith("Mailer") else f"{name}Controller"
 
 
 def import_being_typed(cursor: Cursor) -> Import | None:

@@ -8,12 +8,14 @@ from indexers.context import Query
 from indexers.files.secrets import redact
 from indexers.files.skips import MAX_FILE_BYTES
 from indexers.languages import Language
+from indexers.languages.scripting.python import PYTHON
 from indexers.names import IDENTIFIER, Chain, chains_in, pairs_in, receiver_before
 from indexers.outline import Definition, Outline, Span, outline_of
 from indexers.syntax.lexer import closers_after
 from indexers.syntax.regions import code_at, code_of
 
-_OPEN_TAG = re.compile(r"(?<![\w.])<([A-Z]\w*+)\s(?:=>|[^<>])*+\Z")
+_OPEN_TAG = re.compile(r"""(?<![\w.])<([A-Z]\w*+|\w++(?:-\w++)++)\s(?:=>|"[^"]*+"|[^<>])*+\Z""")
+_JINJA_TAG = re.compile(r"\{%-? (?:block|extends|load|if|for|include)\b")
 # Parsing holds the GIL, so a huge document is read only at its top and around the cursor.
 _MAX_PARSED_LINES = 3000
 _HEAD_LINES = 300
@@ -67,11 +69,12 @@ class Cursor:
 
     @cached_property
     def open_tag(self) -> str:
-        """The JSX component whose attributes the cursor is among, if any."""
+        """The component whose attributes the cursor is among, if any."""
         if self.language is None or self.language.family != "javascript":
             return ""
         found = _OPEN_TAG.search("\n".join([*reversed(self.lines_above(8)), self.typed]))
-        return found[1] if found else ""
+        parts = found[1].split("-") if found else []
+        return "".join(part[0].upper() + part[1:] for part in parts)
 
     def is_visible(self, definition: Definition) -> bool:
         """Whether the prompt shows this definition anyway."""
@@ -164,6 +167,9 @@ def _code_around(
         found = [code_at(language, text, start + len(lines[line]) // share) for share in (1, 2)]
         found.append(code_of(language, text, language.family) or found[0])
         code = next((each for each in found if each.language.queries), None)
+        if code is None and _JINJA_TAG.search(text):
+            # Django's and Jinja's templates use the members of Python's objects.
+            return PYTHON, [""] * len(lines)
         return (code.language, code.text.split("\n")) if code else (None, lines)
     return language if language and language.queries else None, lines
 

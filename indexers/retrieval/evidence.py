@@ -14,7 +14,10 @@ from indexers.retrieval.view import View
 
 _TEST_PATH = re.compile(r"(?:^|[/_.])(?:tests?|specs?|examples?)[/_.]|Tests?\.")
 _PRIVATE = ("private ", "protected ")
-_CONSTRUCTORS = ("__init__", "constructor", "__construct", "initialize")
+# A column, an association or a scope.
+_DECLARED = re.compile(
+    r"""^[\w.$>-]+[ (][:"']|= (?:\w+\.)?(?:\w*Field|ForeignKey|\w*[cC]olumn)\("""
+)
 _Evidence = dict[str, float]
 
 
@@ -146,14 +149,19 @@ class Surroundings:
         evidence[f"{'member' if definition.owner else 'free'}_{definition.kind}"] = 1
         if not self._functions:
             evidence["type_outside_function" if is_type else "outside_function"] = 1
-        if name in _CONSTRUCTORS or name == definition.owner:
+        if definition.is_constructor:
             evidence["constructor"] = 1
         elif name[0] == "_" or definition.header.startswith(_PRIVATE):
             evidence["private"] = 1
         elif name[0].islower() and definition.path.endswith(".go"):
             is_hidden = "same_folder" not in evidence and "in_own_file" not in evidence
             evidence["unexported" if is_hidden else "package_private"] = 1
+        if "after_class" in evidence:
+            del evidence["after_class"]
+            evidence["fits_class" if _is_static(definition) else "needs_instance"] = 1
         if definition.kind != "function":
+            if definition.owner and _DECLARED.search(definition.header):
+                evidence["declared_by_call"] = 1
             return
         if definition.owner and _is_static(definition):
             evidence["static"] = 1
@@ -169,6 +177,8 @@ class Surroundings:
 
 
 def _is_static(method: Definition) -> bool:
+    if method.kind != "function":
+        return not method.name.islower() or method.header.startswith("scope ")
     if method.path.endswith((".py", ".rs")):
         return "self" not in method.header
     return "static " in method.header or method.header.startswith("def self.")

@@ -1,6 +1,7 @@
-"""The packages of a monorepo. Its other apps often hold copies of this one's files."""
+"""The parts of a repository that are not the open file's: other apps, and others' code."""
 
 import posixpath
+import re
 
 from indexers.index.reader import Reader
 
@@ -8,16 +9,28 @@ _MANIFESTS = (
     "package.json", "pyproject.toml", "setup.py", "go.mod", "Cargo.toml", "pom.xml",
     "build.gradle", "build.gradle.kts", "composer.json", "Gemfile",
 )  # fmt: skip
+# Bundled libraries, and migrations with their stand-ins for models. PHP's hold the only schema.
+_APART = re.compile(
+    r"(?:^|/)(?:vendor|third_?party|3rdparty|bundled|db/(?:old_)?migrat\w+|migrations(?!.*\.php$))/",
+    re.IGNORECASE,
+)
 
 
 class Packages:
     def __init__(self, reader: Reader, own_path: str) -> None:
         self._reader = reader
         self._by_folder = {"": ""}
+        self._is_apart = bool(_APART.search(own_path))
         self._own = self._package_of(posixpath.dirname(own_path))
+
+    def is_apart(self, path: str) -> bool:
+        """Whether it is a bundled library's or a migration, which the open file is not."""
+        return not self._is_apart and bool(_APART.search(path))
 
     def is_foreign(self, path: str) -> bool:
         """Whether it is in a package beside the open file's. One that holds it is not."""
+        if self.is_apart(path):
+            return True
         package = self._package_of(posixpath.dirname(path))
         return bool(self._own and package) and not f"{self._own}/".startswith(f"{package}/")
 

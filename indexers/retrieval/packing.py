@@ -2,14 +2,17 @@
 
 import textwrap
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from indexers.context import Snippet
 from indexers.names import IDENTIFIER
 from indexers.retrieval.candidates import Candidate
 from indexers.retrieval.cursor import Cursor
+from indexers.retrieval.keys import KeyOffer, quote_keys
 from indexers.retrieval.render import render_signatures
 from indexers.retrieval.selection import Selection
 from indexers.retrieval.similar import Passage
+from indexers.retrieval.view import View
 
 # The most of the budget that each source may take while the others still want theirs.
 _CLIENT_SHARE = 0.3
@@ -27,7 +30,10 @@ _SNIPPET_OVERHEAD = 3
 
 
 class Packer:
-    def __init__(self, cursor: Cursor, budget: int, count_tokens: Callable[[str], int]) -> None:
+    def __init__(
+        self, view: View, cursor: Cursor, budget: int, count_tokens: Callable[[str], int]
+    ) -> None:
+        self._view = view
         self._cursor = cursor
         self._budget = self._left = budget
         self._count_tokens = count_tokens
@@ -44,25 +50,40 @@ class Packer:
         candidates: list[Candidate],
         passages: list[Passage],
         uses: list[Passage],
+        key_offers: list[KeyOffer],
         sent: Sequence[Snippet],
     ) -> tuple[Snippet, ...]:
         """The most useful snippet comes last."""
         from_client = self._take(sent, self._budget * _CLIENT_SHARE, may_cut=True)
+        keys = self._take_keys(key_offers)
         own_file = self._scrolled_out(candidates)
+        rest = self._budget - sum(self._cost(each.path, each.text) for each in keys)
         has_begun = bool(self._cursor.typed.strip())
         similar_share, uses_share = _SHARES_MID_LINE if has_begun else _SHARES_AT_LINE_START
         good = [each for each in passages if each.score >= _GOOD_PASSAGE]
-        similar = self._take_passages(good, self._budget * similar_share)
+        similar = self._take_passages(good, rest * similar_share)
         telling = [each for each in uses if each.score >= _GOOD_USE and self._is_new(each)]
-        examples = self._take_passages(telling, self._budget * uses_share)
+        examples = self._take_passages(telling, rest * uses_share)
         definitions = self._definitions(candidates)
         from_client += self._take(sent, self._left, may_cut=True)
-        weak = [each for each in passages if each.score >= _WORTHWHILE_PASSAGE]
+        weak = [each for each in [*uses, *passages] if each.score >= _WORTHWHILE_PASSAGE]
         filling = self._take_passages(weak, self._left)
         urgent = [snippet for snippet in definitions if snippet.urgent]
         others = [snippet for snippet in definitions if not snippet.urgent]
-        best = own_file + urgent + similar[:1] + examples + similar[1:]
+        best = own_file + urgent + keys + similar[:1] + examples + similar[1:]
         return tuple(reversed(best + from_client + others + filling))
+
+    def _take_keys(self, offers: list[KeyOffer]) -> list[Snippet]:
+        """Several kinds together get no more than the one that deserves most."""
+        taken = []
+        total = sum(offer.share for offer in offers)
+        most = self._left * max((offer.share for offer in offers), default=0)
+        for offer in offers:
+            for snippet in quote_keys(offer, most * offer.share / total, self._count_tokens):
+                if (cost := self._cost(snippet.path, snippet.text)) <= self._left:
+                    taken.append(snippet)
+                    self._left -= cost
+        return taken
 
     def _is_new(self, passage: Passage) -> bool:
         return passage.lines[passage.focus].strip() not in self._seen
@@ -102,7 +123,7 @@ class Packer:
                 if not (lines := lines[: min(len(lines) - 1, int(len(lines) * allowance / cost))]):
                     break
             if lines and cost <= allowance:
-                taken.append(Snippet(snippet.path, "\n".join(lines), snippet.reason))
+                taken.append(replace(snippet, text="\n".join(lines)))
                 # What was cut off counts as seen too, so that the start is never quoted twice.
                 self._seen.update(line.strip() for line in snippet.text.split("\n"))
                 allowance -= cost
@@ -153,7 +174,7 @@ class Packer:
     def _definitions(self, candidates: list[Candidate]) -> list[Snippet]:
         if self._cursor.language is None:
             return []
-        selection = Selection(self._cursor.language, self._left, self._cost)
+        selection = Selection(self._view, self._cursor.language, self._left, self._cost)
         snippets = selection.choose([each for each in candidates if not self._is_quoted(each)])
         self._rows_of_headers = {each[:2] for each in selection.chosen}
         self._left = selection.left

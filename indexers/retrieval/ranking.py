@@ -61,7 +61,8 @@ def _worth_of_its_place(candidate: Candidate, view: View, has_own_members: bool)
         is_stray = is_named_only and view.packages.is_foreign(definition.path)
         return _OTHER_PACKAGE_WORTH if is_stray else 1.0
     if "after_dot" not in evidence:
-        return 1.0 if "imported" in evidence or "on_line" in evidence else _LIBRARY_WORTH
+        is_named = not {"imported", "on_line"}.isdisjoint(evidence)
+        return 1.0 if is_named or evidence.get("module_near") else _LIBRARY_WORTH
     is_type_only = definition.path.endswith("ts") and _TYPE_ONLY.match(definition.header)
     return _CROWDING_WORTH if is_type_only or has_own_members else 1.0
 

@@ -1,7 +1,7 @@
 """Writes definitions out as source: headers as they were written, and no bodies."""
 
 import textwrap
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from indexers.languages import Language
 from indexers.outline import Definition
@@ -14,9 +14,15 @@ def block_of(definition: Definition) -> str:
 
 
 def render(
-    definitions: Iterable[Definition], documented: Collection[Definition], language: Language
+    definitions: Iterable[Definition],
+    documented: Collection[Definition],
+    language: Language,
+    members_in: Mapping[str, Collection[Definition]],
 ) -> str:
-    """Definitions of one file in their order there, each member inside its type's block."""
+    """Definitions of one file in their order there, each member inside its type's block.
+
+    `members_in` has all of each block's members, by its header. A block that lacks some says so.
+    """
     blocks: dict[str | int, list[Definition]] = {}
     for index, definition in enumerate(sorted(definitions)):
         blocks.setdefault(block_of(definition) or index, []).append(definition)
@@ -24,6 +30,9 @@ def render(
     for header, inside in blocks.items():
         members = [_entry(each, each in documented, language) for each in inside if _is_leaf(each)]
         if isinstance(header, str):
+            is_whole = len(members) >= len(members_in.get(header, ()))
+            if not is_whole and (members or language.blocks == "end"):
+                members.append("...")
             docs = [each.doc for each in inside if each in documented and not _is_leaf(each)]
             decorators = [each.decorators for each in inside if not _is_leaf(each)]
             header = _decorated(header, "".join(decorators[:1]))

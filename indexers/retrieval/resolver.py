@@ -1,7 +1,7 @@
 """What names refer to, and the types of chains, as far as annotations and constructors show."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from indexers.files.locations import shared_depth
@@ -9,13 +9,21 @@ from indexers.languages import Language
 from indexers.languages.language import EVERYTHING, OWN_FILE, Import
 from indexers.names import IDENTIFIER, Chain
 from indexers.outline import Definition
+from indexers.retrieval.companions import controller_behind
 from indexers.retrieval.cursor import Cursor
+from indexers.retrieval.hints import Meaning
 from indexers.retrieval.modules import Modules
 from indexers.retrieval.view import MAX_EXTENDING_FILES, MAX_NAMESAKES, View
 
 SELF_NAMES = ("self", "this", "cls", "Self", "static")
 _SUPER_NAMES = ("super", "base", "parent")
 _SCRIPTS = ("python", "javascript")
+# Members from a library that give what they were called on, or a collection of it.
+_KEEP_THE_TYPE = frozenset(
+    ("new", "default", "clone", "unwrap", "expect", "as_ref", "objects", "query", "all", "first",
+     "last", "find", "find_by", "findOrFail", "firstOrFail", "get", "where", "filter", "filter_by",
+     "exclude", "order", "order_by", "includes", "joins", "with", "create", "build", "factory")
+)  # fmt: skip
 _MAX_DEPTH = 24
 _MAX_TARGETS = 4
 _MAX_FILES = 40
@@ -30,7 +38,16 @@ Target = Definition | Module
 
 
 class Resolver:
-    def __init__(self, view: View, cursor: Cursor, language: Language, repo_name: str) -> None:
+    def __init__(
+        self,
+        view: View,
+        cursor: Cursor,
+        language: Language,
+        repo_name: str,
+        meanings: Mapping[str, Meaning],
+    ) -> None:
+        """`meanings` is what the editor knows of the names near the cursor."""
+        self._meanings = meanings
         self.modules = Modules(view, language, repo_name)
         self._view = view
         self._cursor = cursor
@@ -40,7 +57,11 @@ class Resolver:
 
     def at_cursor(self, chain: Chain) -> list[Target]:
         """What a chain of names written at the cursor refers to."""
-        return self._follow(chain, self._cursor.path, self._own_type_name(), self._cursor.line)
+        cursor = self._cursor
+        for length in range(len(chain), 0, -1):
+            if told := self._told_by_editor(chain[length - 1]):
+                return self._walk(told, chain[length:])
+        return self._follow(chain, cursor.path, self._own_type_name(), cursor.line)
 
     def own_types(self) -> list[Target]:
         return self._own_types(self._own_type_name(), self._cursor.path)
@@ -92,7 +113,18 @@ class Resolver:
         for block in reversed(self._cursor.enclosing):
             if name := block.owner if block.kind == "function" else block.name:
                 return name
-        return ""
+        return controller_behind(self._cursor.path)
+
+    def _told_by_editor(self, name: str) -> list[Target]:
+        if (meaning := self._meanings.get(name)) is None:
+            return []
+        local = Definition(
+            self._cursor.path, self._cursor.line, name, "variable", "", "", "", "", (), ()
+        )
+        targets = meaning.definitions or [local]
+        for target in targets if meaning.types else ():
+            self._answers["types", target] = list(meaning.types)
+        return list(targets)
 
     def _own_types(self, name: str, path: str) -> list[Target]:
         return self._in_file(name, path) or self._by_name(name, path) if name else []
@@ -104,10 +136,14 @@ class Resolver:
         rest = chain[1:]
         if not targets:
             targets, rest = self._qualified(chain, path)
-        for name in rest:
+        return self._walk(targets, rest)
+
+    def _walk(self, targets: list[Target], names: Chain) -> list[Target]:
+        """From member to member."""
+        for name in names:
             holders = [each for target in targets[:_MAX_TARGETS] for each in self.types_of(target)]
             targets = [found for holder in holders for found in self._member(holder, name)]
-            if not targets and name in ("new", "default", "clone", "unwrap", "expect", "as_ref"):
+            if not targets and name in _KEEP_THE_TYPE:
                 targets = holders
         return targets[:_MAX_TARGETS]
 
@@ -289,18 +325,28 @@ class Resolver:
         if path in self._view.libraries:
             return []
         found = [each for each in self._view.named(name) if each.is_type or not each.owner]
-        found.sort(key=lambda each: (each.kind != "class", -shared_depth(each.path, path)))
+        is_foreign = self._view.packages.is_foreign
+        found.sort(
+            key=lambda each: (
+                is_foreign(each.path),
+                each.kind != "class",
+                -shared_depth(each.path, path),
+            )
+        )
         return list(found[:1])
 
     def _files_of(self, definition: Definition) -> list[str]:
         """The files that may hold a type's members."""
-        if not self._language.open_types:
-            return [definition.path]
         view = self._view
+        if definition.path in view.excerpted:
+            return [definition.path]
+        if not self._language.open_types:
+            return [definition.path, *self._schema_files(definition)]
         if definition.path in view.libraries:
             return [definition.path, *self.modules.package_of(definition.path)][:_MAX_FILES]
         rivals = {each.path for each in view.named(definition.name) if each.kind == "class"}
-        paths = view.files_with_members(definition.name)
+        extending = view.files_with_members(definition.name)
+        paths = [path for path in extending if not view.packages.is_apart(path)]
         paths.sort(key=lambda path: -shared_depth(path, definition.path))
         # In Ruby a second class of the same name is usually the first, reopened.
         is_ambiguous = len(rivals) > 1 and self._language.family != "ruby"
@@ -311,6 +357,16 @@ class Resolver:
                 paths += self.modules.package_of(definition.path)[:_MAX_FILES]
             paths = [path for path in paths if view.module(path)[0] == module]
         return list(dict.fromkeys([definition.path, *paths]))[:_MAX_FILES]
+
+    def _schema_files(self, model: Definition) -> list[str]:
+        """The migrations and other models that give a database model members."""
+        view = self._view
+        if "model" not in model.path.lower() or not model.types or model.path in view.libraries:
+            return []
+        rivals = {each.path for each in view.named(model.name)}
+        return [path for path in view.files_with_members(model.name) if path not in rivals][
+            :_MAX_FILES
+        ]
 
     def _members_of(self, target: Target) -> list[Definition]:
         if isinstance(target, Module):

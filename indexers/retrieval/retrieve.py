@@ -1,16 +1,18 @@
 """One retrieval from start to end."""
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from indexers.context import Context, Query, Snippet
+from indexers.context import Context, Hint, Query, Snippet
 from indexers.dependencies.libraries import Libraries
 from indexers.index.reader import Reader
 from indexers.languages import language_of
 from indexers.matching import Match
 from indexers.retrieval.candidates import Candidate, Gatherer
 from indexers.retrieval.cursor import Cursor
+from indexers.retrieval.hints import hints_as_snippets, meanings_of
+from indexers.retrieval.keys import find_keys
 from indexers.retrieval.known_names import known_members
 from indexers.retrieval.packing import Packer
 from indexers.retrieval.ranking import rank
@@ -42,18 +44,21 @@ def choose_context(
     edited = sources.edited_lines() | {path: frozenset() if cells else query.edited_lines}
     sent = sources.client_snippets()
     sent += [Snippet(path, text, "another cell of this notebook") for text in reversed(cells)]
+    hints = sources.hints()
+    sent += hints_as_snippets(hints, cursor)
     libraries = Libraries(match.root, path, cursor.language, query.local)
     # The watcher lags the disk a little, so whatever is about to be quoted is checked first.
     for _ in range(_MAX_ROUNDS):
         view = View(
             reader, cursor.language, cursor.path, cursor.outline, buffers, libraries, edited
         )
-        resolver = resolver_for(view, cursor, name or "")
+        resolver = resolver_for(view, cursor, name or "", hints)
         candidates, passages = search(view, cursor, resolver)
         passages = without_repeats(passages + find_in_own_file(view, cursor))
         passages = find_references(view, cursor) + passages
         uses = find_uses(view, cursor, candidates)
-        snippets = Packer(cursor, budget, count_tokens).pack(candidates, passages, uses, sent)
+        packer = Packer(view, cursor, budget, count_tokens)
+        snippets = packer.pack(candidates, passages, uses, find_keys(view, cursor), sent)
         quoted = {snippet.path for snippet in snippets} - {cursor.path, *buffers}
         if not (changed := sources.changed_on_disk(sorted(quoted), reader)):
             break
@@ -83,8 +88,12 @@ def _below(cells: list[str], query: Query) -> Query:
     )
 
 
-def resolver_for(view: View, cursor: Cursor, repo_name: str) -> Resolver | None:
-    return Resolver(view, cursor, cursor.language, repo_name) if cursor.language else None
+def resolver_for(
+    view: View, cursor: Cursor, repo_name: str, hints: Sequence[Hint] = ()
+) -> Resolver | None:
+    if cursor.language is None:
+        return None
+    return Resolver(view, cursor, cursor.language, repo_name, meanings_of(hints, view, cursor))
 
 
 def search(

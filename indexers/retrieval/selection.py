@@ -1,5 +1,6 @@
 """Chooses the definitions that offer the most chance of being used for their tokens."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -8,6 +9,7 @@ from indexers.languages import Language
 from indexers.outline import Definition
 from indexers.retrieval.candidates import Candidate
 from indexers.retrieval.render import block_of, render
+from indexers.retrieval.view import View
 
 _MIN_CHANCE = 0.0001
 _N_CONSIDERED = 200
@@ -16,6 +18,10 @@ _MAX_MISSES = 12
 _N_DOCUMENTED = 2
 # An overload, or a declaration's twin, adds less than a new name does.
 _WORTH_OF_REPEAT = 0.1
+_ENUM = re.compile(r"\benum\b|Enum\)")
+_MAX_ENUM_VALUES = 8
+# A class with no members says only its name, which is worth it if that is likely to be written.
+_MIN_CHANCE_OF_CLASS = 0.005
 
 
 @dataclass(slots=True)
@@ -27,7 +33,10 @@ class _File:
 
 
 class Selection:
-    def __init__(self, language: Language, budget: int, cost: Callable[[str, str], int]) -> None:
+    def __init__(
+        self, view: View, language: Language, budget: int, cost: Callable[[str, str], int]
+    ) -> None:
+        self._view = view
         self.left = budget
         self._language = language
         self._cost = cost
@@ -44,7 +53,7 @@ class Selection:
         waiting = [
             each
             for rank, each in enumerate(candidates)
-            if (rank < _N_CONSIDERED and each.chance >= _MIN_CHANCE) or "on_line" in each.evidence
+            if (rank < _N_CONSIDERED and _is_worthwhile(each)) or "on_line" in each.evidence
         ]
         likeliest = {each.definition for each in waiting[:_N_DOCUMENTED]}
         values = [self._value(candidate) for candidate in waiting]
@@ -94,7 +103,14 @@ class Selection:
         is_new = all(each is not candidate for each in file.chosen)
         chosen = [*file.chosen, candidate] if is_new else file.chosen
         documented = self._documented | {definition} if with_doc else self._documented
-        text = render([each.definition for each in chosen], documented, self._language)
+        members_in = self._view.definitions_in(definition.path).by_container
+        shown = {each.definition for each in chosen}
+        # One of an enum's values is of little use without the others.
+        for block in {block_of(each) for each in shown}:
+            values = [each for each in members_in.get(block, ()) if each.kind == "variable"]
+            if _ENUM.search(block) and len(values) <= _MAX_ENUM_VALUES:
+                shown.update(values)
+        text = render(shown, documented, self._language, members_in)
         cost = self._cost(definition.path, text)
         if cost - file.cost > self.left:
             return False
@@ -105,6 +121,12 @@ class Selection:
         self._documented = documented
         self._shown.add((definition.owner, definition.name))
         return True
+
+
+def _is_worthwhile(candidate: Candidate) -> bool:
+    is_offered = "after_dot" in candidate.evidence or "imported" in candidate.evidence
+    is_stray_class = candidate.definition.kind == "class" and not is_offered
+    return candidate.chance >= (_MIN_CHANCE_OF_CLASS if is_stray_class else _MIN_CHANCE)
 
 
 def _snippet(path: str, file: _File) -> Snippet:

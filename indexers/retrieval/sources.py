@@ -1,10 +1,12 @@
 """Text that bypasses the index, held to the same rules: buffers, snippets and changed files."""
 
 import posixpath
+import re
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
 
-from indexers.context import Query, Snippet
+from indexers.context import Hint, Query, Snippet
 from indexers.files.ignore import IgnoreRules
 from indexers.files.locations import name_of, path_of
 from indexers.files.notebooks import code_of, is_cell, is_notebook, other_cells
@@ -20,6 +22,7 @@ from indexers.retrieval.cursor import storable
 _MAX_BUFFERS = 12
 _MAX_SNIPPETS = 32
 _NOTICE_CHARS = 1500
+_LIBRARY_FILE = re.compile(r"(?<=/)(?:node_modules|site-packages)/(?!.*/node_modules/).*")
 
 
 class Sources:
@@ -60,6 +63,19 @@ class Sources:
             path = self._path_to_show(snippet.path, may_be_own=True) if snippet.path else ""
             if path is not None and (text := _quotable(snippet.text).strip("\n")):
                 found.append(Snippet(path, text, snippet.reason or "sent by the client"))
+        return found
+
+    def hints(self) -> list[Hint]:
+        """Each with the path to show as its location."""
+        found = []
+        for hint in self._query.hints:
+            path = self._path_to_show(hint.location, may_be_own=True)
+            # Libraries are ignored for the index's sake, and not to keep them from the model.
+            library = _LIBRARY_FILE.search(path_of(hint.location))
+            if library and not reason_by_name(library[0]):
+                path = posixpath.join("..", library[0])
+            if path:
+                found.append(replace(hint, location=path, text=_quotable(hint.text)))
         return found
 
     def changed_on_disk(self, paths: Iterable[str], reader: Reader) -> dict[str, str]:

@@ -30,6 +30,15 @@ class FileDefinitions:
                 self.by_owner.setdefault(definition.owner, []).append(definition)
             self.by_name.setdefault(definition.name, []).append(definition)
 
+    @cached_property
+    def by_container(self) -> dict[str, list[Definition]]:
+        """The functions and variables in each block, by its header."""
+        found: dict[str, list[Definition]] = {}
+        for definition in self.all:
+            if definition.container and definition.kind != "class":
+                found.setdefault(definition.container, []).append(definition)
+        return found
+
 
 @cached(LRUCache(600), key=lambda reader, path, digest: (path, digest), lock=threading.Lock())
 def _stored_definitions(reader: Reader, path: str, digest: bytes) -> FileDefinitions:
@@ -74,6 +83,7 @@ class View:
         }
         self._open_files = list(self._files.values())
         self._modules: dict[str, tuple[str, list[Import]]] = {}
+        self.excerpted: set[str] = set()
         self._named: dict[str, list[Definition]] = {}
 
     @property
@@ -95,6 +105,11 @@ class View:
             digest = stored.digest if stored else b""
             self._files[path] = _stored_definitions(self.reader, path, digest)
         return self._files[path]
+
+    def add_excerpts(self, path: str, outline: Outline) -> None:
+        """Makes known what an editor has shown of a file that is not indexed."""
+        self._files[path] = FileDefinitions(outline.definitions)
+        self.excerpted.add(path)
 
     def text_of(self, path: str) -> str:
         """Empty for a file that may not be quoted."""

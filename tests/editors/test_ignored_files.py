@@ -77,6 +77,13 @@ def test_the_bridge_keeps_them(tmp_path):
 
         editor.open(uri := (tmp_path / UNLISTED).as_uri(), "public = ")
         assert editor.suggest(uri, 0, 99)
+        listed = {"uri": (tmp_path / LISTED[0]).as_uri(), "text": "unreleased = 1"}
+        places = [
+            each | {"name": "a", "line": 0} for each in (listed, {"uri": uri, "text": "kept"})
+        ]
+        place = {"textDocument": {"uri": uri}, "position": position(0, 0)}
+        editor.notify("midline/editorContext", place | {"definitions": places, "copied": listed})
+        wait_for(lambda: "kept" in str(heard))
         write(tmp_path, {"src/.midlineignore": ""})
         editor.edit(uri, (0, 9), (0, 9), "unreleased")
         editor.request("midline/status")
@@ -107,11 +114,13 @@ def test_the_vscode_extension_keeps_them(extensions, tmp_path, source):
             expect(window.status).to_contain_text("upstream")
             for name in [*LISTED, "link.py"]:
                 open_and_type(name, "unreleased + ")
+            window.press("Control+a", "Control+c", "End")
             window.run("Trigger Inline Suggestion")
             window.run("Midline: Why Was Nothing Suggested?")
             expect(window.toasts).to_contain_text("listed in .midlineignore")
             open_and_type(UNLISTED, "public + ")
             window.wait_for_ghost("ok")
+            wait_for(lambda: any("editorContext" in each and UNLISTED in each for each in heard))
             write(source.parent, {"src/.midlineignore": ""})
             window.keyboard.type("1")
             wait_for(lambda: any("didClose" in each and UNLISTED in each for each in heard))

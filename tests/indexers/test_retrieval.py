@@ -184,7 +184,7 @@ def test_typed_letters_pick_the_member(project):
     members = "".join(f"    def {name}_item(self): pass\n" for name in ("add", "drop", "weigh"))
     project.index({"cart.py": f"class Cart:\n{members}"})
     context = project.ask("main.py", "from cart import Cart\nc = Cart()\nc.wei$0", budget=26)
-    assert urgent(context) == {"cart.py": "class Cart:\n    def weigh_item(self): ..."}
+    assert urgent(context) == {"cart.py": "class Cart:\n    def weigh_item(self): ...\n    ..."}
 
 
 def test_similar_code_matches_across_naming_styles_and_shows_what_follows(project):

@@ -93,6 +93,17 @@ def client_snippets(editor, file, text):
     editor.post("/infill", input_prefix=CALLER, input_suffix="", input_extra=extra)
 
 
+def editor_context(editor, file, text):
+    editor.open(main := (project_of(file) / "main.py").as_uri(), CALLER)
+    place = {"textDocument": {"uri": main}, "position": position(1, 99)}
+    source = {"uri": file.as_uri(), "text": text}
+    definitions = [source | {"name": "tariff", "line": 0}]
+    editor.notify("midline/editorContext", place | {"definitions": definitions})
+    editor.suggest(main, 1, 99)
+    editor.notify("midline/editorContext", place | {"copied": source})
+    editor.suggest(main, 1, 99, trigger=1)
+
+
 def index(editor, file, text):
     root = project_of(file)
     write(file.parent, {file.name: text})
@@ -200,6 +211,7 @@ WAYS = {
     "The open file": open_file,
     "Other open files": other_open_files,
     "A client's snippets": client_snippets,
+    "An editor's definitions, and copied text": editor_context,
     "The index": index,
     "Installed libraries": libraries,
     "Chat about a file": chat_about_a_file,

@@ -187,6 +187,12 @@ class _Bridge:
                     return
                 params["diff"] = diff
                 body = json.dumps(message).encode()
+        if self._ignored and method == "midline/editorContext":
+            try:
+                message["params"] = self._ignored.visible_context(message["params"])
+            except _MALFORMED:
+                return
+            body = json.dumps(message).encode()
         needs_server = is_request and method not in _NO_REASON_TO_START and not self._shut_down
         if needs_server and not self._server:
             self._reconnect()

@@ -1,6 +1,7 @@
 """The files that `.midlineignore` keeps from a server that cannot read this machine's disk."""
 
 from pathlib import Path
+from typing import Any
 
 from completion.chat.diffs import paths_in, sections_of
 from indexers.files.ignore import is_listed
@@ -26,6 +27,15 @@ class IgnoredFiles:
             for section in sections_of(diff)
             if not any(_is_listed(f"{root}/{path}") for path in paths_in(section))
         )
+
+    def visible_context(self, params: dict[str, Any]) -> dict[str, Any]:
+        """The params of `midline/editorContext`, less the text of ignored files."""
+        definitions = [
+            each for each in params.get("definitions", []) if not _is_listed(each["uri"])
+        ]
+        copied = params.get("copied")
+        is_visible = copied and not _is_listed(copied["uri"])
+        return params | {"definitions": definitions, "copied": copied if is_visible else None}
 
 
 def _is_listed(location: str) -> bool:

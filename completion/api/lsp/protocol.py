@@ -34,6 +34,7 @@ MENTIONS_METHOD = "midline/mentions"
 MERGE_METHOD = "midline/merge"
 STATUS_METHOD = "midline/status"
 CURSOR_METHOD = "midline/cursor"
+EDITOR_CONTEXT_METHOD = "midline/editorContext"
 GREW_METHOD = "midline/suggestionGrew"
 NEXT_EDIT_METHOD = "midline/nextEdit"
 INLINE_EDIT_METHOD = "textDocument/copilotInlineEdit"
@@ -78,6 +79,13 @@ class StreamRequest:
 @attrs.define
 class CursorNotification:
     params: types.TextDocumentPositionParams
+    method: str
+    jsonrpc: str
+
+
+@attrs.define
+class PlainNotification:
+    params: Any
     method: str
     jsonrpc: str
 
@@ -202,12 +210,18 @@ class Protocol(LanguageServerProtocol):
             return JsonRPCRequestMessage(
                 id=data["id"], method=method, jsonrpc="2.0", params=data.get("params")
             )
+        if "id" not in data and data.get("method") == EDITOR_CONTEXT_METHOD:
+            return PlainNotification(data.get("params"), EDITOR_CONTEXT_METHOD, "2.0")
         if not is_well_typed(message := super().structure_message(data)):
             raise JsonRpcException("A value has the wrong type.", _ERRORS.InvalidParams.value)
         return message
 
     def get_message_type(self, method: str) -> type[Any] | None:
-        own = {STREAM_METHOD: StreamRequest, CURSOR_METHOD: CursorNotification}
+        own = {
+            STREAM_METHOD: StreamRequest,
+            CURSOR_METHOD: CursorNotification,
+            EDITOR_CONTEXT_METHOD: PlainNotification,
+        }
         return own.get(method) or super().get_message_type(method)
 
     def encoding(self) -> str:

@@ -17,6 +17,7 @@ from completion.api.lsp.assist import Assistance
 from completion.api.lsp.completion import InlineCompletions
 from completion.api.lsp.completion_list import add_completion_list
 from completion.api.lsp.copilot import Copilot
+from completion.api.lsp.editor_context import add_editor_context
 from completion.api.lsp.next_edit import NextEdits
 from completion.api.lsp.progress import ProgressReporter
 from completion.api.lsp.protocol import STATUS_METHOD, Server
@@ -84,6 +85,7 @@ def _add_features(
 ) -> None:
     completions = InlineCompletions(server, service)
     Copilot(server, completions)
+    add_editor_context(server)
     assistance = Assistance(server, service, caller)
     next_edits = NextEdits(server, service)
     add_code_actions(server, service, assistance, next_edits, completions.expect)

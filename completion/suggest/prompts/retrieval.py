@@ -126,6 +126,8 @@ def _shared_first(
 
 def _query(request: SuggestRequest) -> Query:
     document = request.workspace.document(request.location or "")
+    told = request.workspace.editor_context
+    line = request.prefix.count("\n")
     return Query(
         text=request.prefix + request.suffix,
         cursor=len(request.prefix),
@@ -133,7 +135,8 @@ def _query(request: SuggestRequest) -> Query:
         language=request.language,
         git_url=request.git_url,
         buffers=request.workspace.buffers(besides=request.location),
-        client_snippets=request.snippets,
+        client_snippets=[*request.snippets, *told.snippets_at(request.location, line)],
+        hints=told.hints_at(request.location, line),
         local=request.workspace.local,
         roots=request.workspace.roots,
         edited_lines=document.edited_lines() if document else frozenset(),

@@ -5,6 +5,7 @@ import { Connection, isServed } from "./connection";
 import { followCursor } from "./cursor";
 import { runDoctor } from "./doctor";
 import { Edits, PROPOSAL_SCHEME } from "./edit";
+import { shareEditorContext } from "./editorContext";
 import { GhostText } from "./ghostText";
 import { NextEdits } from "./nextEdit";
 import { type EditParams, messageOf } from "./protocol";
@@ -74,6 +75,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ),
     vscode.window.onDidChangeWindowState(({ focused }) => focused && connection.rejoin()),
     ...followCursor(connection),
+    ...shareEditorContext(connection),
     ghostText,
     nextEdits,
     vscode.workspace.onDidGrantWorkspaceTrust(() => connection.restart()),

@@ -20,10 +20,20 @@ const DIFF_SECTION = /^(?=diff --(?:git|cc) )/m;
 const DIFF_PATH =
   /^(?:(?:---|\+\+\+) "?[ab]\/|rename (?:from|to) "?|diff --git "?a\/.* "?b\/)(.+?)"?\t?$/gm;
 
+interface FromFile {
+  uri: string;
+}
+
 interface Outgoing extends Message {
   id?: number | string;
   method?: string;
-  params?: { textDocument?: { uri: string }; diff?: string; rootUri?: string };
+  params?: {
+    textDocument?: FromFile;
+    diff?: string;
+    rootUri?: string;
+    definitions?: FromFile[];
+    copied?: FromFile;
+  };
 }
 
 /** Every message of one connection passes through it. */
@@ -61,7 +71,7 @@ export class IgnoredFiles {
       this.wasLastIgnored = this.withheld.has(uri);
     }
     if (!this.withheld.has(uri)) {
-      return message;
+      return method === "midline/editorContext" ? withVisibleContext(message) : message;
     }
     this.refuse(message, IGNORED);
     // The rule may be newer than the server's copy.
@@ -77,6 +87,16 @@ export class IgnoredFiles {
       this.answer({ jsonrpc: "2.0", ...(result ? { id, result } : { id, error }) });
     }
   }
+}
+
+function withVisibleContext(message: Outgoing): Outgoing {
+  const isVisible = ({ uri }: FromFile) => !isListed(vscode.Uri.parse(uri).fsPath);
+  const { definitions, copied, ...rest } = message.params ?? {};
+  const visible = {
+    definitions: definitions?.filter(isVisible),
+    copied: copied && isVisible(copied) ? copied : undefined,
+  };
+  return { ...message, params: { ...rest, ...visible } };
 }
 
 function visiblePart(diff: string, root: string): string {

@@ -7,7 +7,7 @@ TYPESCRIPT = replace(
     name="typescript",
     extensions=(".ts", ".mts", ".cts"),
     grammar="tree_sitter_typescript:language_typescript",
-    queries=("ecmascript", "typescript"),
+    queries=("ecmascript", "typescript", "components"),
     scopes=("ecmascript", "typescript"),
     language_ids=("ts",),
     dialect=replace(JAVASCRIPT.dialect, has_tags=False),

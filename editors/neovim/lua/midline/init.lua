@@ -11,6 +11,8 @@ M.options = {
   -- No buffer of these types is sent to the server.
   disabled_filetypes = {},
   next_edit = true,
+  -- Whether to send definitions from other language servers, diagnostics and yanked text.
+  editor_context = true,
   -- False leaves one unmapped.
   keys = {
     -- In insert mode.
@@ -104,6 +106,9 @@ function M.setup(options)
   on({ 'CursorMovedI', 'TextChangedP' }, require('midline.asking').after_key)
   if M.options.next_edit then
     require('midline.next_edit').setup(group)
+  end
+  if M.options.editor_context then
+    require('midline.editor_context').setup(group)
   end
   add_commands()
   for _, buffer in ipairs(vim.api.nvim_list_bufs()) do

@@ -1,0 +1,1 @@
+"""Context in applications that are built on a framework."""
