@@ -37,7 +37,9 @@ def kind_at(language: Language, text: str, offset: int) -> str:
             return "comment"
         if node.is_named and _CODE_IN_A_STRING.search(node.type):
             break
-        if node.is_named and _STRING.search(node.type):
+        # SQL's grammar has one node for all literals.
+        is_quoted = node.type == "literal" and text[node.start_byte] == "'"
+        if is_quoted or (node.is_named and _STRING.search(node.type)):
             return "string"
         node = node.parent
     return "code"

@@ -16,7 +16,7 @@ from completion.api.bridge.replay import ReplayLog
 from completion.api.connections import Connections
 from completion.api.guard import Guard
 from completion.api.server import _give_each_connection_a_peer, bind
-from completion.next_edit import imports
+from completion.next_edit.imports import missing
 from completion.workspace import document
 from completion.workspace.document import Edit
 from indexers import Language
@@ -127,7 +127,7 @@ async def test_a_formatters_edits_are_dropped_when_the_editor_hangs_up(monkeypat
 @pytest.mark.parametrize("leaving", ["cancel", "hang up", "hang up over HTTP"])
 async def test_a_next_edit_is_dropped_when_nobody_waits_for_it(monkeypatch, leaving):
     async with server_in_this_process() as (port, n_clients):
-        checkpoint = Checkpoint(monkeypatch, imports._FileNames, "lacks")
+        checkpoint = Checkpoint(monkeypatch, missing._FileNames, "lacks")
         if leaving == "hang up over HTTP":
             sent = {"uri": URI, "languageId": "python", "text": PASTE}
             history = [{"before": "", "after": PASTE}]

@@ -13,6 +13,15 @@ def copy_start(around: Surroundings, lines: list[str]) -> int | None:
     if around.rest_is_code and not around.pushes_line:
         return None
     following = around.following
+    # In a run of equal lines, a model that sees them all may well mean one more.
+    beside = [line.rstrip() for line in around.above[-1:]] + following[1:2]
+    if (
+        around.site.model_sees_suffix
+        and len(lines) == 1
+        and lines == following[:1]
+        and lines[0] in beside
+    ):
+        return None
     written = [(row, line.rstrip()) for row, line in enumerate(lines) if line.strip()]
     for index, (row, line) in enumerate(written):
         if following and line == following[0] and not _ends_own_conditional(lines[: row + 1]):

@@ -85,7 +85,13 @@ class FenceFilter:
         around = self._around
         before = around.typed.strip() or around.previous_code
         is_code = not (around.dialect.has_sentences or around.in_markup)
-        return is_code and not before.endswith(">") and not _SENTENCE.search(before)
+        is_in_a_word = around.typed[-1:].isalnum()
+        return (
+            is_code
+            and not is_in_a_word
+            and not before.endswith(">")
+            and not _SENTENCE.search(before)
+        )
 
     def _meet_fence_after_code(self) -> str:
         held = self._held

@@ -86,7 +86,8 @@ class BacktickFilter:
 
     def __init__(self, around: Surroundings, rules: list[str]) -> None:
         self._rules = rules
-        self._is_at_start = not around.in_text and not around.dialect.has_backticks
+        is_own = around.in_text or around.dialect.has_backticks or "`" in around.typed
+        self._is_at_start = not is_own
         self._is_inside = False
         self._held = ""
         self.ended = False

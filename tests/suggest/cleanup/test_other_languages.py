@@ -49,6 +49,9 @@ def test_what_the_editor_closed_is_closed_once(name, text, raw):
         ("a.json", '{\n  "a": [▮]\n  "b": 2\n}', "1],", '{\n  "a": [1],\n  "b": 2\n}'),
         ("a.sh", 'a="$(f ▮"\nb="c"\n', 'x)" && g', 'a="$(f x)" && g\nb="c"\n'),
         ("a.yml", "a:\n▮\n", "- b", "a:\n- b\n"),
+        ("a.yml", "a: run `b▮\n", "` or `c`", "a: run `b` or `c`\n"),
+        ("a.ts", "f(ssr▮\n", "Set as never, get, api)", "f(ssrSet as never, get, api)\n"),
+        ("a.html", "<hr>\n▮\n<hr>\n", "<hr>", "<hr>\n<hr>\n<hr>\n"),
     ],
 )
 def test_a_true_line_survives(name, text, raw, wanted):
