@@ -49,6 +49,7 @@ export function activate(context: vscode.ExtensionContext): void {
     discardEdit: () => edits.settle(false),
     dismissSuggestion: () => ghostText.dismiss(),
     takeNextEdit: () => nextEdits.take(),
+    closeSuggestList: () => nextEdits.closeList(),
     dismissNextEdit: () => nextEdits.dismiss(),
     toggleLanguage,
     whyEmpty: () => sayWhyEmpty(connection),

@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import { type Connection, isServed } from "./connection";
 import { EditDisplay } from "./editDisplay";
 import type { NextEdit } from "./protocol";
+import { hasListEntries } from "./suggestList";
 
 const PAUSE_MS = 350;
 
@@ -42,18 +43,16 @@ export class NextEdits implements vscode.Disposable {
   /** Whether the last key for an edit was Escape, so that another ends the run. */
   private hasSkipped = false;
   private isListOpen = false;
+  /** Where the last key left the cursor, if it was one that opens the suggest list. */
+  private typedUpTo?: vscode.Position;
 
   constructor(private readonly connection: Connection) {
     this.listeners = [
       vscode.workspace.onDidChangeTextDocument((change) => this.changed(change)),
       vscode.window.onDidChangeActiveTextEditor(() => this.isMoving || this.forget()),
-      vscode.window.onDidChangeTextEditorSelection(() => this.listIs(false)),
-      // VS Code tells an extension of the suggest list only when it asks for ghost text.
-      vscode.languages.registerInlineCompletionItemProvider("*", {
-        provideInlineCompletionItems: (_document, _position, { selectedCompletionInfo }) => {
-          this.listIs(selectedCompletionInfo !== undefined);
-          return undefined;
-        },
+      vscode.window.onDidChangeTextEditorSelection(({ selections }) => {
+        const hasStayed = selections.some((each) => this.typedUpTo?.isEqual(each.active));
+        this.listIs(this.isListOpen && hasStayed);
       }),
       vscode.window.onDidChangeTextEditorVisibleRanges(() => this.draw()),
       vscode.workspace.onDidChangeConfiguration(
@@ -77,17 +76,19 @@ export class NextEdits implements vscode.Disposable {
     }
   }
 
+  async closeList(): Promise<void> {
+    await vscode.commands.executeCommand("hideSuggestWidget");
+    this.listIs(false);
+  }
+
   async dismiss(): Promise<void> {
     const { edit } = this;
     if (!edit) {
       return;
     }
-    if (this.isListOpen) {
-      await vscode.commands.executeCommand("hideSuggestWidget");
-      return this.listIs(false);
-    }
     const goesOn = !this.hasSkipped && ((edit.remaining ?? 0) > 1 || edit.mayBeMore);
     this.hasSkipped = true;
+    this.typedUpTo = undefined;
     this.forget();
     await this.tell("midline.editDismissed", edit);
     if (goesOn && this.hasSkipped) {
@@ -106,7 +107,9 @@ export class NextEdits implements vscode.Disposable {
     }
     this.forget();
     this.landing = undefined;
-    this.hasSkipped = false;
+    this.hasSkipped = this.isListOpen = false;
+    const key = contentChanges.find(({ text }) => /^[\w$.]$/.test(text));
+    this.typedUpTo = key?.range.start.translate(0, 1);
     if (document === vscode.window.activeTextEditor?.document) {
       this.timer = setTimeout(() => void this.ask(), PAUSE_MS);
     }
@@ -132,9 +135,12 @@ export class NextEdits implements vscode.Disposable {
       { textDocument: { uri: uri.toString(), version }, position: { line, character } },
       token,
     );
+    const { active } = editor.selection;
+    const isTyping = answer?.edit && this.typedUpTo?.isEqual(active);
+    const isListOpen = isTyping ? await hasListEntries(editor.document, active) : false;
     if (!token.isCancellationRequested) {
       this.edit = answer?.edit ?? undefined;
-      this.draw();
+      this.listIs(isListOpen);
     }
   }
 
@@ -223,7 +229,7 @@ export class NextEdits implements vscode.Disposable {
     }
   }
 
-  /** Which keys are for the edit: none, Escape alone, Tab too, or Escape to close the list. */
+  /** Which keys are for the edit: none, Escape alone, or Tab too, unless the list is open. */
   private claim(keys: string): void {
     if (keys !== this.claimed) {
       this.claimed = keys;

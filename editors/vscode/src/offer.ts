@@ -61,7 +61,7 @@ function charactersAfter(document: vscode.TextDocument, position: vscode.Positio
   return document.offsetAt(end) - document.offsetAt(position);
 }
 
-function isSubsequence(characters: string, text: string): boolean {
+export function isSubsequence(characters: string, text: string): boolean {
   let from = 0;
   return characters.split("").every((character) => (from = text.indexOf(character, from) + 1) > 0);
 }
