@@ -13,8 +13,9 @@ from completion.next_edit.rules.difference import Difference, difference_in
 from completion.next_edit.rules.replacements import replacements_in
 from completion.next_edit.rules.swaps import swaps_in
 from completion.next_edit.rules.templates import templates_in
-from completion.next_edit.tokens import Tokens, tokens_of
+from completion.next_edit.tokens import Tokens, line_before, tokens_of
 from indexers.languages import any_language_of
+from indexers.syntax.lexer import code_only
 from indexers.syntax.regions import code_at
 
 _CONTEXT_CHARS = 120
@@ -54,7 +55,11 @@ def place_of(file: SourceFile, start: int, end: int) -> Neighbours:
     text = file.text
     left = tokens_of(text[max(0, start - _CONTEXT_CHARS) : start])[::-1]
     right = tokens_of(text[end : end + _CONTEXT_CHARS])
-    is_prose = all(file.kind_at(max(at, 0)) != "code" for at in (start - 1, start))
+    # By its own line alone, since parsing each file with a match would double an offer's cost.
+    dialect = any_language_of(file.location, file.language_id).dialect
+    line = line_before(text, start)
+    is_hidden = code_only(dialect, f"{line}x").endswith('"')
+    is_prose = dialect.prose or is_hidden or line.lstrip().startswith("* ")
     return Neighbours(left[:_CONTEXT_TOKENS], right[:_CONTEXT_TOKENS], is_prose)
 
 
