@@ -14,6 +14,7 @@ from bench.applications.checkouts import checked_out
 from bench.context.recall import midline, smollm2_counter
 from bench.frameworks.ecosystems import ECOSYSTEMS
 from bench.frameworks.language_servers import SERVERS, hints_for
+from bench.frameworks.sources import SOURCES, use_only
 from bench.frameworks.uses import Use, uses_in
 from indexers.context import Hint
 
@@ -59,7 +60,10 @@ def main() -> None:
     parser.add_argument("--n", type=int, default=20, help="of each kind, for each application")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--budget", type=int, default=BUDGET)
+    parser.add_argument("--only", choices=SOURCES, help="give the whole budget to one source")
     options = parser.parse_args()
+    if options.only:
+        use_only(options.only)
     names = options.names or (SERVERS if options.language_servers else [e.name for e in ECOSYSTEMS])
     second = "With a language server" if options.language_servers else "At the line's start"
     print(f"| Ecosystem | Kind | Tasks | At the use | {second} |")

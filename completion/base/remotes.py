@@ -1,14 +1,18 @@
 """A git repository that `--repo` names by its URL, and where Midline keeps its clone."""
 
+import base64
 import hashlib
 import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import unquote_to_bytes
 
 from completion.base.home import home
 
 _URL = re.compile(r"(?P<scheme>https?|ssh|git|file)://(?:(?P<login>[^/]*)@)?(?P<place>.+)", re.I)
+# Its password would be taken for a part of the path, and be shown.
+_UNESCAPED_LOGIN = re.compile(r"https?://[^/#@:\[]*:(?!\d+/)[^/#@]*[/#].*@", re.I)
 # As in git@example.com:team/shop.git.
 _SCP_LIKE = re.compile(r"\w[\w.-]*@\w[\w.-]*:.+")
 _BRANCH = re.compile(r"[^\s~^:?*\[\\+-][^\s~^:?*\[\\]*")
@@ -34,6 +38,16 @@ class Remote:
         return self.url_with_login + (f"#{self.branch}" if self.branch else "")
 
     @property
+    def authorization(self) -> str:
+        """The value of the HTTP header that stands for the URL's login, if it has one."""
+        found = _URL.fullmatch(self.url_with_login)
+        if not (found and found["login"] and found["scheme"].lower().startswith("http")):
+            return ""
+        user, _, password = found["login"].partition(":")
+        login = unquote_to_bytes(user) + b":" + unquote_to_bytes(password)
+        return f"Basic {base64.b64encode(login).decode()}"
+
+    @property
     def folder(self) -> Path:
         """Its own name is the repository's, which prompts show and clients' paths contain."""
         address = self.url.rstrip("/").removesuffix(".git")
@@ -46,6 +60,8 @@ def remote_from(text: str) -> Remote | None:
     """Reads `URL` or `URL#BRANCH`. None if the text is not a git URL."""
     given, _, branch = text.partition("#")
     url = given
+    if _UNESCAPED_LOGIN.match(text):
+        raise ValueError("a git URL whose password has %2F for a slash and %23 for a #")
     if found := _URL.fullmatch(given):
         # Over HTTP, a token may stand in place of the user's name.
         is_ssh = found["scheme"].lower() == "ssh"
@@ -72,4 +88,4 @@ def split_repos(text: str) -> list[str]:
 
 
 def without_logins(text: str) -> str:
-    return re.sub(r"//[^/\s]*@", "//(hidden)@", text)
+    return re.sub(r"//\S*@", "//(hidden)@", text)

@@ -93,11 +93,11 @@ async def _git(remote: Remote, *arguments: str) -> None:
 
 def _environment(remote: Remote) -> dict[str, str]:
     environment = {k: value for k, value in os.environ.items() if k not in _OF_ANOTHER_REPOSITORY}
-    if remote.url_with_login != remote.url:
-        # Here, as a command line is open to every account, and a clone's own settings last.
+    if remote.authorization:
+        # A URL would end up on a command line, which is open to every account.
         index = int(environment.get("GIT_CONFIG_COUNT") or 0)
-        environment[f"GIT_CONFIG_KEY_{index}"] = f"url.{remote.url_with_login}.insteadOf"
-        environment[f"GIT_CONFIG_VALUE_{index}"] = remote.url
+        environment[f"GIT_CONFIG_KEY_{index}"] = f"http.{remote.url}.extraHeader"
+        environment[f"GIT_CONFIG_VALUE_{index}"] = f"Authorization: {remote.authorization}"
         environment["GIT_CONFIG_COUNT"] = str(index + 1)
     # Named, so that git never takes a repository that Midline's home lies in.
     place = {"GIT_DIR": str(remote.folder / ".git"), "GIT_WORK_TREE": str(remote.folder)}

@@ -160,8 +160,8 @@ class Reader:
         rows = self._rows((str,), select, start, f"{start}\U0010ffff", self._hidden_id, limit)
         return [path for (path,) in rows if "/" not in path.removeprefix(start)]
 
-    def key_files(self, kind: str, limit: int) -> list[str]:
-        """The files that define keys of a kind: only the preferred ones, if there are any."""
+    def key_files(self, kind: str, limit: int) -> list[tuple[str, bool]]:
+        """The files that define keys of a kind, each with whether it is a preferred one."""
         rows = self._rows(
             (str, int),
             "SELECT path, is_preferred FROM key_files JOIN files ON id = file_id"
@@ -170,7 +170,7 @@ class Reader:
             self._hidden_id,
             limit,
         )
-        return sorted(path for path, is_preferred in rows if is_preferred == rows[0][1])
+        return sorted((path, bool(is_preferred)) for path, is_preferred in rows)
 
     def usage(self, terms: Iterable[str]) -> dict[str, int]:
         """In how many files each term occurs, the hidden file included."""

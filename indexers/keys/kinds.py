@@ -29,8 +29,10 @@ class KeyKind(NamedTuple):
     use: str = ""
     # A pattern for the paths of the files that can use such keys.
     users: str = ""
-    # A pattern for the paths of sources that make the others needless.
+    # A pattern for the paths of sources that make the others in their folder needless.
     preferred: str = ""
+    # Whether the rest of a key's line may be a password, and so is never shown.
+    hides_values: bool = False
 
     @property
     def any_use(self) -> str:
@@ -63,6 +65,7 @@ KINDS = (
         opening=rf"""@Value\("\\?\$\{{|\b(?:config|Config::get|getProperty|GetSection)\({_QUOTE}"""
         r'|[cC]onfiguration\["',
         users=r"\.(?:java|kt|php|cs)$",
+        hides_values=True,
     ),
     KeyKind(
         "route",

@@ -31,6 +31,16 @@ def kinds_defined_in(path: str, text: str) -> Iterator[tuple[str, bool]]:
             yield kind.name, bool(kind.preferred and re.search(kind.preferred, path))
 
 
+def needed_files(kind: KeyKind, files: list[tuple[str, bool]]) -> list[str]:
+    """Of files that may be preferred, those that are or that have no preferred rival."""
+    covered = {_home_of(kind, path) for path, is_preferred in files if is_preferred}
+    return [
+        path
+        for path, is_preferred in files
+        if is_preferred or not covered or _home_of(kind, path) not in covered
+    ]
+
+
 @lru_cache(maxsize=64)
 def keys_in(kind: KeyKind, path: str, text: str) -> list[Key]:
     if (source := _source_for(kind, path)) is None:
@@ -45,9 +55,9 @@ def keys_in(kind: KeyKind, path: str, text: str) -> list[Key]:
         above = parent.name if parent else prefix
         name = f"{above}.{found['name']}" if above else found["name"]
         line = found.string if source.is_nested else found.string.lstrip()
-        is_long = len(line) > _MAX_SHOWN_CHARS
+        is_cut = kind.hides_values or len(line) > _MAX_SHOWN_CHARS
         brief = _brief(found, source)
-        keys.append(Key(path, number, name, brief if is_long else line, brief, parent))
+        keys.append(Key(path, number, name, brief if is_cut else line, brief, parent))
         if len(keys) == _MAX_KEYS:
             break
     return keys
@@ -55,6 +65,12 @@ def keys_in(kind: KeyKind, path: str, text: str) -> list[Key]:
 
 def _source_for(kind: KeyKind, path: str) -> Source | None:
     return next((each for each in kind.sources if re.search(each.paths, path)), None)
+
+
+def _home_of(kind: KeyKind, path: str) -> str:
+    """The start of the path that all translations of the same texts share."""
+    places = (re.search(source.paths, path) for source in kind.sources)
+    return next((path[: place.start()] for place in places if place), "")
 
 
 def _definitions(source: Source, text: str) -> Iterator[tuple[int, re.Match[str]]]:

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from indexers.context import Query
 from indexers.files.secrets import redact
 from indexers.files.skips import MAX_FILE_BYTES
-from indexers.languages import Language
+from indexers.languages import Language, language_of
 from indexers.languages.scripting.python import PYTHON
 from indexers.names import IDENTIFIER, Chain, chains_in, pairs_in, receiver_before
 from indexers.outline import Definition, Outline, Span, outline_of
@@ -167,10 +167,11 @@ def _code_around(
         found = [code_at(language, text, start + len(lines[line]) // share) for share in (1, 2)]
         found.append(code_of(language, text, language.family) or found[0])
         code = next((each for each in found if each.language.queries), None)
-        if code is None and _JINJA_TAG.search(text):
-            # Django's and Jinja's templates use the members of Python's objects.
-            return PYTHON, [""] * len(lines)
-        return (code.language, code.text.split("\n")) if code else (None, lines)
+        if code:
+            return code.language, code.text.split("\n")
+        # Markup alone still uses components, or in Django's templates Python's objects.
+        host = PYTHON if _JINJA_TAG.search(text) else language_of(None, language.embedding.script)
+        return (host, [""] * len(lines)) if host else (None, lines)
     return language if language and language.queries else None, lines
 
 

@@ -43,10 +43,12 @@ def meanings_of(hints: Sequence[Hint], view: View, cursor: Cursor) -> dict[str, 
     return meanings
 
 
-def hints_as_snippets(hints: Sequence[Hint], cursor: Cursor) -> Iterator[Snippet]:
+def hints_as_snippets(hints: Sequence[Hint], view: View, cursor: Cursor) -> Iterator[Snippet]:
     """For a language whose definitions Midline cannot read."""
     for hint in hints if cursor.language is None else ():
-        lines = takewhile(str.strip, _own_lines(hint)[:_LINES_WITHOUT_GRAMMAR])
+        stored = view.text_of(hint.location).split("\n")[hint.line :]
+        excerpt = stored if any(stored) else _own_lines(hint)
+        lines = takewhile(str.strip, excerpt[:_LINES_WITHOUT_GRAMMAR])
         reason = f"where the editor says that `{hint.name}` is defined"
         yield Snippet(hint.location, "\n".join(lines), reason)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from indexers.context import Snippet
 from indexers.files.locations import shared_depth
 from indexers.keys.kinds import KINDS, KeyKind
-from indexers.keys.reading import Key, keys_in
+from indexers.keys.reading import Key, keys_in, needed_files
 from indexers.names import singular, words_of
 from indexers.retrieval.cursor import Cursor
 from indexers.retrieval.view import View
@@ -73,8 +73,8 @@ def quote_keys(offer: KeyOffer, allowance: float, count: Callable[[str], int]) -
 
 
 def _offer(kind: KeyKind, view: View, cursor: Cursor) -> KeyOffer | None:
-    paths = view.reader.key_files(kind.name, _MAX_LISTED_FILES)
-    if not paths:
+    files = view.reader.key_files(kind.name, _MAX_LISTED_FILES)
+    if not files:
         return None
     typing = re.search(rf"(?:{kind.opening})(?P<name>[\w./:{{}}-]*)$", cursor.typed)
     if not typing and cursor.receiver is not None:
@@ -85,6 +85,7 @@ def _offer(kind: KeyKind, view: View, cursor: Cursor) -> KeyOffer | None:
     if not share:
         return None
     words = _words_near(cursor)
+    paths = needed_files(kind, files)
     paths.sort(
         key=lambda path: (-_weight_of(_words(path), words), -shared_depth(path, cursor.path))
     )

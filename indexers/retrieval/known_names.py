@@ -53,7 +53,8 @@ def known_members(view: View, cursor: Cursor, resolver: Resolver) -> dict[str, M
         holders = [holder for target in targets for holder in resolver.types_of(target)]
         members = [member.name for holder in holders for member in resolver.members_of(holder)]
         if 0 < len(members) <= _MAX_MEMBERS:
-            is_exact = len(holders) == 1 and _is_exact(chain, targets[0], holders[0], cursor)
+            is_certain = len(holders) == 1 and chain not in resolver.hinted_chains
+            is_exact = is_certain and _is_exact(chain, targets[0], holders[0], cursor)
             possible = _possible(holders[0], view, cursor, resolver) if is_exact else None
             found[".".join(chain)] = Members(frozenset(members), possible)
     return found

@@ -48,6 +48,8 @@ class Resolver:
     ) -> None:
         """`meanings` is what the editor knows of the names near the cursor."""
         self._meanings = meanings
+        # Those that only the editor could explain.
+        self.hinted_chains: set[Chain] = set()
         self.modules = Modules(view, language, repo_name)
         self._view = view
         self._cursor = cursor
@@ -58,10 +60,15 @@ class Resolver:
     def at_cursor(self, chain: Chain) -> list[Target]:
         """What a chain of names written at the cursor refers to."""
         cursor = self._cursor
+        found = self._follow(chain, cursor.path, self._own_type_name(), cursor.line)
+        # The editor's answer may be about a namesake near the cursor, so it only fills gaps.
+        if self._meanings.keys().isdisjoint(chain) or any(map(self.types_of, found)):
+            return found
         for length in range(len(chain), 0, -1):
-            if told := self._told_by_editor(chain[length - 1]):
-                return self._walk(told, chain[length:])
-        return self._follow(chain, cursor.path, self._own_type_name(), cursor.line)
+            if told := self._walk(self._told_by_editor(chain[length - 1]), chain[length:]):
+                self.hinted_chains.add(chain)
+                return told
+        return found
 
     def own_types(self) -> list[Target]:
         return self._own_types(self._own_type_name(), self._cursor.path)
@@ -121,10 +128,10 @@ class Resolver:
         local = Definition(
             self._cursor.path, self._cursor.line, name, "variable", "", "", "", "", (), ()
         )
-        targets = meaning.definitions or [local]
-        for target in targets if meaning.types else ():
-            self._answers["types", target] = list(meaning.types)
-        return list(targets)
+        if not meaning.types:
+            return list(meaning.definitions)
+        self._answers["types", local] = list(meaning.types)
+        return [local, *meaning.definitions]
 
     def _own_types(self, name: str, path: str) -> list[Target]:
         return self._in_file(name, path) or self._by_name(name, path) if name else []

@@ -45,7 +45,6 @@ def choose_context(
     sent = sources.client_snippets()
     sent += [Snippet(path, text, "another cell of this notebook") for text in reversed(cells)]
     hints = sources.hints()
-    sent += hints_as_snippets(hints, cursor)
     libraries = Libraries(match.root, path, cursor.language, query.local)
     # The watcher lags the disk a little, so whatever is about to be quoted is checked first.
     for _ in range(_MAX_ROUNDS):
@@ -58,7 +57,8 @@ def choose_context(
         passages = find_references(view, cursor) + passages
         uses = find_uses(view, cursor, candidates)
         packer = Packer(view, cursor, budget, count_tokens)
-        snippets = packer.pack(candidates, passages, uses, find_keys(view, cursor), sent)
+        given = [*sent, *hints_as_snippets(hints, view, cursor)]
+        snippets = packer.pack(candidates, passages, uses, find_keys(view, cursor), given)
         quoted = {snippet.path for snippet in snippets} - {cursor.path, *buffers}
         if not (changed := sources.changed_on_disk(sorted(quoted), reader)):
             break

@@ -22,7 +22,7 @@ from indexers.retrieval.cursor import storable
 _MAX_BUFFERS = 12
 _MAX_SNIPPETS = 32
 _NOTICE_CHARS = 1500
-_LIBRARY_FILE = re.compile(r"(?<=/)(?:node_modules|site-packages)/(?!.*/node_modules/).*")
+_LIBRARY_FILE = re.compile(r"(?<=/)(?:node_modules|site-packages|vendor)/(?!.*/node_modules/).*")
 
 
 class Sources:

@@ -64,6 +64,8 @@ def test_the_bridge_keeps_them(tmp_path):
             editor.open(uri := (tmp_path / name).as_uri(), "unreleased = 1\n")
             editor.edit(uri, (1, 0), (1, 0), "unreleased + ")
             assert editor.suggest(uri, 1, 99) == []
+            whole = {"uri": uri, "source": "unreleased", "position": position(0, 0)}
+            assert editor.request("getCompletions", {"doc": whole})["result"] == {"completions": []}
             assert ".midlineignore" in editor.request("midline/whyEmpty")["result"]["reason"]
             span = {"start": position(0, 0), "end": position(0, 1)}
             asked = {"textDocument": {"uri": uri}, "range": span, "instruction": "Fix unreleased."}

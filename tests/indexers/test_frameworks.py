@@ -185,9 +185,9 @@ PHP_METHOD = "<?php\nuse App\\Models\\Boat;\nfunction f(Boat $b) {\n    %s$0\n}\
         (DJANGO, "t/a.html", "<a href=\"{% url '$0", 'name="harbour-detail"', None),
         (LARAVEL, "app/a.php", PHP_METHOD % "$b->", "$table->string('hull_number')", None),
         (LARAVEL, "app/a.php", PHP_METHOD % "$b->engine->", "function horsePower()", None),
-        (LARAVEL, "app/a.php", PHP_METHOD % "config('harbour.fees.", "'per_night' => 12", None),
+        (LARAVEL, "app/a.php", PHP_METHOD % "config('harbour.fees.", "'per_night' => ...", None),
         (SPRING, "src/test/ApiTest.java", 'class A { void a() { get("$0', "/boats/{id}/crew", None),
-        (SPRING, "src/main/A.java", 'class A {\n@Value("${$0', "  fee-per-night: 12", None),
+        (SPRING, "src/main/A.java", 'class A {\n@Value("${$0', "  fee-per-night: ...", "12"),
         (COMPONENTS, "src/A.vue", "<template>\n<BoatCard $0\n</template>", "hullNumber", None),
         (COMPONENTS, "src/A.vue", "<script></script>\n<Flag/><crew-list $0\n", "crewSize", None),
         (COMPONENTS, "src/A.svelte", "<Flag $0", "{ country, size = 2 }", None),
@@ -230,6 +230,11 @@ def test_keys_follow_an_open_file_and_obey_the_ignore_file(project):
     assert "fresh: New" in text_of(project.ask("a.rb", 't("$0', buffers=[edited]))
     project.index({".midlineignore": "config/locales/\n"})
     assert "heading" not in text_of(project.ask("a.rb", 't("$0'))
+
+
+def test_one_set_of_english_texts_hides_no_other_set(project):
+    project.index({"config/locales/en.yml": "hello: Hi", "web/locales/de.json": '"wait": "Warte"'})
+    assert "Warte" in text_of(project.ask("web/a.js", "t('wa$0"))
 
 
 def test_a_shortened_type_says_so_and_an_enum_comes_whole(project):
@@ -331,6 +336,12 @@ class TestEditorsHints:
         assert "def lift(self, tonnes)" in text_of(context)
         assert context.members["thing"].names == {"lift"}
 
+    def test_a_namesakes_hint_does_not_overrule_an_annotation(self, project):
+        project.index({"kinds.py": "class Firm:\n    vat: str\nclass Person:\n    born: int\n"})
+        hint = Hint("owner", (project.root / "kinds.py").as_uri(), 2, is_type=True)
+        text = "from kinds import Firm\ndef f(pet, owner: Firm):\n    pet.owner\n    owner.$0"
+        assert project.ask("a.py", text, hints=[hint]).members["owner"].names == {"vat"}
+
     def test_an_excerpt_stands_for_a_file_that_is_not_indexed(self, project):
         project.index({"b.py": ""})
         text = '    class Crane:\n        def lift(self, tonnes): pass\nother = "outside"\n'
@@ -341,10 +352,12 @@ class TestEditorsHints:
         assert not context.members["thing"].lacks("lower")
 
     def test_a_language_with_no_grammar_gets_the_first_lines(self, project):
-        project.index({"b.py": ""})
-        hint = Hint("area", (project.root / "Geo.hs").as_uri(), 3, "area :: Shape -> Int\n\nrest")
+        project.index({"Geo.hs": "module Geo\narea :: Shape -> Int\n\nrest"})
+        hint = Hint("area", (project.root / "Geo.hs").as_uri(), 1)
         context = project.ask("Main.hs", "main = area $0", hints=[hint])
-        assert text_of(context) == "## Geo.hs\narea :: Shape -> Int"
+        assert [each.text for each in context.snippets if "editor" in each.reason] == [
+            "area :: Shape -> Int"
+        ]
 
     @pytest.mark.parametrize("name", ["local/kinds.py", "secrets/.env.py"])
     def test_an_ignored_or_secret_file_is_not_quoted(self, project, name):

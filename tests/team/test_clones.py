@@ -10,6 +10,7 @@ import pytest
 from completion.base.errors import MidlineError
 from completion.base.remotes import remote_from
 from completion.base.settings import load_settings
+from completion.service.git import fetch
 from tests.support.git_server import LOGIN, git_server, push
 from tests.support.running import bearer, midline, wait_for
 
@@ -46,7 +47,15 @@ def test_a_url_is_shown_without_its_login_and_cloned_inside_the_home(home, text,
 
 
 @pytest.mark.parametrize(
-    "text", ["ext::true", "-u@x:y", "https://me:hush@x.io/a#--force", "x.io/a"]
+    "text",
+    [
+        "ext::true",
+        "-u@x:y",
+        "https://me:hush@x.io/a#--force",
+        "x.io/a",
+        "https://me:hush/1@x.io/a",
+        "https://me:hush#1@x.io/a",
+    ],
 )
 def test_what_is_neither_folder_nor_url_is_refused(text):
     with pytest.raises(MidlineError, match="git URL") as refusal:
@@ -142,3 +151,13 @@ def test_a_token_is_limited_to_a_url_and_its_branch(scripted_with, tmp_path):
         health = server.http.get("/v1/health", headers={"Authorization": f"Bearer {stale}"}).json()
         assert "does not serve" in health["problems"][0]
     assert json.loads(midline("token", "list", "--json").stdout)[1]["repos"] == urls[:1]
+
+
+async def test_no_command_line_has_the_password(tmp_path, home, monkeypatch):
+    push(tmp_path / "served" / "shop", rates("first"))
+    # git writes the command line of each process that it starts there.
+    monkeypatch.setenv("GIT_TRACE", str(trace := tmp_path / "trace"))
+    with git_server(tmp_path / "served") as git:
+        await fetch(remote_from(git.url.replace("//", f"//{LOGIN}@") + "/shop"), None)
+    assert "remote-http" in trace.read_text()
+    assert "hush" not in trace.read_text()

@@ -210,7 +210,9 @@ class _Bridge:
             is_ignored = self._was_last_ignored
         else:
             try:
-                uri = str(message["params"]["textDocument"]["uri"])
+                params = message["params"]
+                # Copilot's older methods call it `doc`, and may hold its whole text.
+                uri = str((params.get("textDocument") or params["doc"])["uri"])
             except _MALFORMED:
                 return False
             is_ignored = self._ignored.withholds(uri, is_opening=method == "textDocument/didOpen")
@@ -303,6 +305,8 @@ class _Bridge:
             "textDocument/inlineCompletion": {"items": []},
             "textDocument/codeAction": [],
             "textDocument/completion": [],
+            "getCompletions": {"completions": []},
+            "getCompletionsCycling": {"completions": []},
             "midline/whyEmpty": {"reason": why or self._trouble},
             "textDocument/copilotInlineEdit": {"edits": []},
             "midline/nextEdit": {"edit": None},

@@ -5,7 +5,7 @@ import { Connection, isServed } from "./connection";
 import { followCursor } from "./cursor";
 import { runDoctor } from "./doctor";
 import { Edits, PROPOSAL_SCHEME } from "./edit";
-import { shareEditorContext } from "./editorContext";
+import { shareEditorContext } from "./context/editorContext";
 import { GhostText } from "./ghostText";
 import { NextEdits } from "./nextEdit";
 import { type EditParams, messageOf } from "./protocol";

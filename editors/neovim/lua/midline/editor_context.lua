@@ -2,7 +2,7 @@
 local M = {}
 
 local SETTLE_MS = 400
-local LINES_ABOVE, MAX_NAMES = 30, 16
+local LINES_ABOVE, LINE_CHARS, MAX_NAMES = 30, 400, 16
 local EXCERPT_LINES, EXCERPT_CHARS, MAX_FILE_BYTES = 120, 6000, 2 * 1024 * 1024
 -- A type may be a union, or be declared in several places.
 local MAX_TYPE_PARTS, MAX_DEFINITIONS = 6, 48
@@ -23,12 +23,14 @@ local function names_near(buffer, row, column)
   local first = math.max(0, row - LINES_ABOVE)
   local lines = vim.api.nvim_buf_get_lines(buffer, first, row + 1, false)
   -- The word that touches the cursor is unfinished.
-  lines[#lines] = lines[#lines]:sub(1, column):gsub('[%w_]+$', '')
+  lines[#lines] = lines[#lines]:sub(1, math.min(column, LINE_CHARS)):gsub('[%w_]+$', '')
   local names, seen = {}, {}
   for index = #lines, 1, -1 do
     local on_line = {}
-    for start, name in lines[index]:sub(1, 400):gmatch('()([%a_][%w_]+)') do
-      table.insert(on_line, 1, { name = name, row = first + index - 1, line = lines[index], byte = start })
+    for start, name in lines[index]:sub(1, LINE_CHARS):gmatch('()([%a_][%w_]+)') do
+      -- `pet.owner` and `shop.owner` are different things.
+      local key = (lines[index]:sub(1, start - 1):match('[%w_]+[.:>-]+$') or '') .. name
+      table.insert(on_line, 1, { name = name, key = key, row = first + index - 1, line = lines[index], byte = start })
     end
     for _, each in ipairs(on_line) do
       if not seen[each.name] and #names < MAX_NAMES then
@@ -43,10 +45,9 @@ end
 local function excerpt(uri, line)
   local path = vim.uri_to_fname(uri)
   local lines = {}
-  local status = vim.uv.fs_stat(path)
   if vim.fn.bufloaded(path) == 1 then
     lines = vim.api.nvim_buf_get_lines(vim.fn.bufadd(path), line, line + EXCERPT_LINES, false)
-  elseif status and status.type == 'file' and status.size <= MAX_FILE_BYTES then
+  elseif vim.fn.filereadable(path) == 1 and vim.fn.getfsize(path) <= MAX_FILE_BYTES then
     lines = vim.list_slice(vim.fn.readfile(path, '', line + EXCERPT_LINES), line + 1)
   end
   local text = table.concat(lines, '\n')
@@ -56,11 +57,11 @@ local function excerpt(uri, line)
 end
 
 --- Inside a coroutine. The places that the first language server with an answer gives.
-local function ask(buffer, method, use)
+local function ask(buffer, uri, method, use)
   for _, client in ipairs(vim.lsp.get_clients({ bufnr = buffer, method = method })) do
     local character = vim.str_utfindex(use.line, client.offset_encoding, use.byte, false)
     local params = {
-      textDocument = { uri = vim.uri_from_bufnr(buffer) },
+      textDocument = { uri = uri },
       position = { line = use.row, character = character },
     }
     local thread = coroutine.running()
@@ -69,7 +70,8 @@ local function ask(buffer, method, use)
         assert(coroutine.resume(thread, result))
       end)
     end
-    local result = client:request(method, params, resume, buffer) and coroutine.yield()
+    local is_asked = vim.api.nvim_buf_is_loaded(buffer) and client:request(method, params, resume, buffer)
+    local result = is_asked and coroutine.yield()
     if type(result) == 'table' and next(result) then
       return vim.islist(result) and result or { result }
     end
@@ -77,14 +79,22 @@ local function ask(buffer, method, use)
   return {}
 end
 
+--- Only its place is sent. The server quotes it from its index, if the rules let it be there.
+local function is_of_project(uri, root)
+  local is_library = uri:find('/node_modules/') or uri:find('/site%-packages/') or uri:find('/vendor/')
+  return not is_library and vim.fs.relpath(root, vim.uri_to_fname(uri)) ~= nil
+end
+
 local function places_of(buffer, use)
+  local own_uri, name = vim.uri_from_bufnr(buffer), vim.api.nvim_buf_get_name(buffer)
+  local root = vim.fs.root(name, '.git') or vim.fs.dirname(name)
   local places = {}
   for method, is_type in pairs(METHODS) do
-    for _, place in ipairs(vim.list_slice(ask(buffer, method, use), 1, is_type and MAX_TYPE_PARTS or 1)) do
+    for _, place in ipairs(vim.list_slice(ask(buffer, own_uri, method, use), 1, is_type and MAX_TYPE_PARTS or 1)) do
       local uri = place.targetUri or place.uri
       local line = (place.targetSelectionRange or place.range).start.line
       if vim.startswith(uri, 'file:') then
-        local text = uri ~= vim.uri_from_bufnr(buffer) and excerpt(uri, line) or ''
+        local text = not is_of_project(uri, root) and excerpt(uri, line) or ''
         table.insert(places, { name = use.name, uri = uri, line = line, text = text, isType = is_type })
       end
     end
@@ -100,11 +110,11 @@ function M.definitions_near(buffer, row, column)
   end
   local known, own_round, definitions = kept.places, round, {}
   for _, use in ipairs(names_near(buffer, row, column)) do
-    local places = known[use.name] or places_of(buffer, use)
+    local places = known[use.key] or places_of(buffer, use)
     if round ~= own_round or not vim.api.nvim_buf_is_loaded(buffer) then
       return nil
     end
-    known[use.name] = places
+    known[use.key] = places
     vim.list_extend(definitions, places)
   end
   return vim.list_slice(definitions, 1, MAX_DEFINITIONS)

@@ -14,6 +14,8 @@ const MAX_FILE_BYTES = 2 << 20;
 const KEPT_LINES = 20;
 const KEPT_MS = 30_000;
 const NAME = /[\p{L}_][\p{L}\p{N}_]+/gu;
+const RECEIVER = /\w+(?:\??\.|->|::)$/;
+const LIBRARY = /\/(?:node_modules|site-packages|vendor)\//;
 
 type Place = vscode.Location | vscode.LocationLink;
 
@@ -38,7 +40,10 @@ export class DefinitionFinder {
     const kept = this.keptAt(document, cursor.line);
     const definitions: Definition[] = [];
     for (const [name, position] of namesBefore(document, cursor)) {
-      const places = kept.get(name) ?? [
+      const before = document.lineAt(position.line).text.slice(0, position.character - 1);
+      // `pet.owner` and `shop.owner` are different things.
+      const key = (RECEIVER.exec(before)?.[0] ?? "") + name;
+      const places = kept.get(key) ?? [
         ...(await placesOf(document, name, position, false)),
         ...(await placesOf(document, name, position, true)),
       ];
@@ -47,7 +52,7 @@ export class DefinitionFinder {
       }
       // A language server that is still starting knows nothing, and is asked again.
       if (places.length > 0 || kept.size > 0) {
-        kept.set(name, places);
+        kept.set(key, places);
       }
       definitions.push(...places);
     }
@@ -99,7 +104,7 @@ async function placesOf(
           ? [place.targetUri, place.targetSelectionRange ?? place.targetRange]
           : [place.uri, place.range];
       const { line } = range.start;
-      const text = uri.toString() === document.uri.toString() ? "" : await excerpt(uri, line);
+      const text = isOfProject(uri, document) ? "" : await excerpt(uri, line);
       return { name, uri: uri.toString(), line, text, isType };
     });
     return await Promise.all(described);
@@ -107,6 +112,12 @@ async function placesOf(
     // Another extension's failure, or a place that is no file, only means less context.
     return [];
   }
+}
+
+/** Only its place is sent. The server quotes it from its index, if the rules let it be there. */
+function isOfProject(uri: vscode.Uri, document: vscode.TextDocument): boolean {
+  const isBeside = uri.path.startsWith(`${vscode.Uri.joinPath(document.uri, "..").path}/`);
+  return !LIBRARY.test(uri.path) && (isBeside || !!vscode.workspace.getWorkspaceFolder(uri));
 }
 
 /** Opening a document would tell every language server of it, so a closed one is read from disk. */

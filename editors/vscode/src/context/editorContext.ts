@@ -1,22 +1,13 @@
 // Telling the server what VS Code's language servers know about the place of the cursor.
 
 import * as vscode from "vscode";
-import { type Connection, isServed } from "./connection";
+import { type Connection, isServed } from "../connection";
+import { watchCopies } from "./copies";
 import { DefinitionFinder } from "./definitions";
-import { suggestsIn } from "./settings";
+import { suggestsIn } from "../settings";
 
 const SETTLE_MS = 400;
 const DIAGNOSTIC_LINES = 10;
-const MAX_COPIED_CHARS = 6000;
-
-/** Since VS Code 1.97, which is newer than the oldest that the extension runs in. */
-interface PasteApi {
-  registerDocumentPasteEditProvider?(
-    selector: vscode.DocumentSelector,
-    provider: object,
-    metadata: { providedPasteEditKinds: never[] },
-  ): vscode.Disposable;
-}
 
 export function shareEditorContext(connection: Connection): vscode.Disposable[] {
   const finder = new DefinitionFinder();
@@ -56,32 +47,20 @@ export function shareEditorContext(connection: Connection): vscode.Disposable[] 
     }
   }
 
-  /** Called for a copy or a cut inside the editor. The system's clipboard is never read. */
-  async function prepareDocumentPaste(
-    document: vscode.TextDocument,
-    _ranges: unknown,
-    transfer: vscode.DataTransfer,
-  ): Promise<void> {
-    // After a cut, the document no longer has the text.
-    const text = (await transfer.get("text/plain")?.asString()) ?? "";
-    if (isShared(document) && text.length <= MAX_COPIED_CHARS) {
+  function noteCopy(document: vscode.TextDocument, text: string): void {
+    if (isShared(document)) {
       copied = { uri: document.uri.toString(), text };
       tellWhenSettled();
     }
   }
 
-  const copying = (vscode.languages as PasteApi).registerDocumentPasteEditProvider?.(
-    { scheme: "file" },
-    { prepareDocumentPaste },
-    { providedPasteEditKinds: [] },
-  );
   return [
     vscode.window.onDidChangeActiveTextEditor(tellWhenSettled),
     vscode.window.onDidChangeTextEditorSelection(tellWhenSettled),
     vscode.languages.onDidChangeDiagnostics(tellWhenSettled),
     connection.onStatus(() => (lastSent = "")),
     { dispose: stop },
-    ...(copying ? [copying] : []),
+    ...watchCopies(noteCopy),
   ];
 }
 
