@@ -14,7 +14,7 @@ def use_only(source: str) -> None:
     pack = Packer.pack
 
     def pack_one(packer: Packer, *offers: Any) -> Any:
-        kept = [each if at in SOURCES[source] else [] for at, each in enumerate(offers)]
+        kept: list[Any] = [each if at in SOURCES[source] else [] for at, each in enumerate(offers)]
         return pack(packer, *kept)
 
     patch.object(Packer, "pack", pack_one).start()
