@@ -28,9 +28,9 @@ from bench.frameworks.uses import uses_in
 from indexers import language_of
 from indexers.index.database import IndexFiles, open_for_reading
 from indexers.index.reader import Reader
-from indexers.retrieval import ranking
-from indexers.retrieval.candidates import Candidate
 from indexers.retrieval.cursor import Cursor
+from indexers.retrieval.definitions import ranking
+from indexers.retrieval.definitions.pool import Candidate
 from indexers.retrieval.retrieve import resolver_for, search
 from indexers.retrieval.view import View
 

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterable
+from functools import cache
 from typing import Any, NamedTuple
 
 from indexers.index.database import backwards, definition_from_row, imports_from_json
@@ -210,9 +211,17 @@ class Reader:
             rows = self._connection.execute(select, parameters).fetchall()
         except UnicodeDecodeError as error:
             raise sqlite3.DatabaseError("its schema is malformed") from error
-        if any(tuple(map(type, row)) != shape for row in rows):
+        # By column, which is several times quicker than by row.
+        if rows and [set(map(type, column)) for column in zip(*rows, strict=True)] != _as_sets(
+            shape
+        ):
             raise sqlite3.DatabaseError("a row is malformed")
         return rows
+
+
+@cache
+def _as_sets(shape: tuple[type, ...]) -> list[set[type]]:
+    return [{each} for each in shape]
 
 
 def _forwards(key: str) -> str:

@@ -117,7 +117,7 @@ def _ranked(
     # What is defined together is used together.
     neighbourly = [0.0] * len(keys)
     for index, key in enumerate(keys):
-        if nearness := _nearness_of_use(key, used):
+        if used and (nearness := _nearness_of_use(key, used)):
             for other in range(max(0, index - 8), min(len(keys), index + 9)):
                 gain = nearness / (1 + abs(other - index) / 4)
                 neighbourly[other] = max(neighbourly[other], gain)

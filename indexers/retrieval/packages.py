@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import lru_cache
 
 from indexers.index.reader import Reader
 
@@ -16,16 +17,21 @@ _APART = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
+def _looks_apart(path: str) -> bool:
+    return bool(_APART.search(path))
+
+
 class Packages:
     def __init__(self, reader: Reader, own_path: str) -> None:
         self._reader = reader
         self._by_folder = {"": ""}
-        self._is_apart = bool(_APART.search(own_path))
+        self._is_apart = _looks_apart(own_path)
         self._own = self._package_of(posixpath.dirname(own_path))
 
     def is_apart(self, path: str) -> bool:
         """Whether it is a bundled library's or a migration, which the open file is not."""
-        return not self._is_apart and bool(_APART.search(path))
+        return not self._is_apart and _looks_apart(path)
 
     def is_foreign(self, path: str) -> bool:
         """Whether it is in a package beside the open file's. One that holds it is not."""

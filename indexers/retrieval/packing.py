@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from indexers.context import Snippet
 from indexers.names import IDENTIFIER
-from indexers.retrieval.candidates import Candidate
 from indexers.retrieval.cursor import Cursor
+from indexers.retrieval.definitions.pool import Candidate
+from indexers.retrieval.definitions.render import render_signatures
+from indexers.retrieval.definitions.selection import Selection
 from indexers.retrieval.keys import KeyOffer, quote_keys
-from indexers.retrieval.render import render_signatures
-from indexers.retrieval.selection import Selection
 from indexers.retrieval.similar import Passage
 from indexers.retrieval.view import View
 

@@ -9,15 +9,16 @@ from indexers.dependencies.libraries import Libraries
 from indexers.index.reader import Reader
 from indexers.languages import language_of
 from indexers.matching import Match
-from indexers.retrieval.candidates import Candidate, Gatherer
 from indexers.retrieval.cursor import Cursor
-from indexers.retrieval.hints import hints_as_snippets, meanings_of
+from indexers.retrieval.definitions.candidates import Gatherer
+from indexers.retrieval.definitions.hints import hints_as_snippets, meanings_of
+from indexers.retrieval.definitions.known_names import known_members
+from indexers.retrieval.definitions.pool import Candidate
+from indexers.retrieval.definitions.ranking import rank
+from indexers.retrieval.definitions.resolver import Resolver
 from indexers.retrieval.keys import find_keys
-from indexers.retrieval.known_names import known_members
 from indexers.retrieval.packing import Packer
-from indexers.retrieval.ranking import rank
 from indexers.retrieval.references import find_references
-from indexers.retrieval.resolver import Resolver
 from indexers.retrieval.similar import Passage, find_in_own_file, find_similar, without_repeats
 from indexers.retrieval.sources import Sources
 from indexers.retrieval.uses import find_uses

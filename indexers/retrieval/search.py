@@ -18,7 +18,7 @@ from indexers.languages.language import EVERYTHING, Import
 from indexers.matching import Match
 from indexers.names import IDENTIFIER
 from indexers.outline import Definition, outline_of
-from indexers.retrieval.modules import Modules
+from indexers.retrieval.definitions.modules import Modules
 from indexers.retrieval.quoted_files import text_on_disk
 from indexers.retrieval.sources import Sources
 from indexers.retrieval.view import View

@@ -83,11 +83,12 @@ def find_in_own_file(view: View, cursor: Cursor) -> list[Passage]:
 
 
 def without_repeats(passages: Iterable[Passage]) -> list[Passage]:
-    kept: list[Passage] = []
+    kept: list[tuple[Passage, set[str]]] = []
     for passage in sorted(passages, key=lambda each: (-each.score, each.path, each.first_line)):
-        if passage.score > 0 and not any(_repeats(passage, other) for other in kept):
-            kept.append(passage)
-    return kept
+        lines = {line.strip() for line in passage.lines} - {""}
+        if passage.score > 0 and not any(_repeats(passage, lines, *other) for other in kept):
+            kept.append((passage, lines))
+    return [passage for passage, _ in kept]
 
 
 Region = tuple[str, int, list[str]]
@@ -192,10 +193,10 @@ class Aligner:
         return score
 
 
-def _repeats(passage: Passage, other: Passage) -> bool:
+def _repeats(passage: Passage, ours: set[str], other: Passage, theirs: set[str]) -> bool:
+    """Each passage comes with the set of its lines."""
     if passage.lines[passage.focus :] == other.lines[other.focus :]:
         return True
-    ours, theirs = ({line.strip() for line in each.lines} - {""} for each in (passage, other))
     if passage.path != other.path and len(ours & theirs) >= _NEAR_COPY * len(ours):
         return True
     return (

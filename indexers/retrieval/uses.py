@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from indexers.names import IDENTIFIER
-from indexers.retrieval.candidates import Candidate
 from indexers.retrieval.cursor import Cursor
+from indexers.retrieval.definitions.pool import Candidate
 from indexers.retrieval.similar import (
     MAX_LINE_CHARS,
     Aligner,

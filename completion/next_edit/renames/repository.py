@@ -8,7 +8,7 @@ from cachetools import LRUCache
 from completion.base.background import stop_if_cancelled
 from completion.next_edit.files import SourceFile
 from indexers.languages import Language, language_of
-from indexers.retrieval.modules import Modules
+from indexers.retrieval.definitions.modules import Modules
 from indexers.retrieval.search import Search
 from indexers.syntax.bindings.names import FileNames
 from indexers.syntax.bindings.reading import read_names

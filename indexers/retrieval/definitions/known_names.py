@@ -7,7 +7,7 @@ from indexers.context import Members
 from indexers.names import IDENTIFIER, Chain
 from indexers.outline import Definition
 from indexers.retrieval.cursor import Cursor
-from indexers.retrieval.resolver import Module, Resolver, Target
+from indexers.retrieval.definitions.resolver import Module, Resolver, Target
 from indexers.retrieval.view import View
 
 _MAX_RECEIVERS = 80

@@ -4,7 +4,7 @@ import posixpath
 
 from indexers.files.locations import shared_depth
 from indexers.languages import Language
-from indexers.retrieval.build_files import BuildFiles
+from indexers.retrieval.definitions.build_files import BuildFiles
 from indexers.retrieval.view import View
 
 _MAX_PARTS = 12

@@ -8,8 +8,8 @@ from functools import lru_cache
 
 from indexers.names import IDENTIFIER, words_of
 from indexers.outline import Definition
-from indexers.retrieval.candidates import Candidate
 from indexers.retrieval.cursor import Cursor
+from indexers.retrieval.definitions.pool import Candidate
 from indexers.retrieval.view import View
 
 _TEST_PATH = re.compile(r"(?:^|[/_.])(?:tests?|specs?|examples?)[/_.]|Tests?\.")

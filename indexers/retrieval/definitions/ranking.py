@@ -6,9 +6,9 @@ import re
 from functools import cache
 from importlib.resources import files
 
-from indexers.retrieval.candidates import Candidate
 from indexers.retrieval.cursor import Cursor
-from indexers.retrieval.evidence import Surroundings
+from indexers.retrieval.definitions.evidence import Surroundings
+from indexers.retrieval.definitions.pool import Candidate
 from indexers.retrieval.view import View
 
 _CONSTRUCTOR_SHARE = 0.25
@@ -77,7 +77,7 @@ def situation_of(cursor: Cursor) -> str:
 @cache
 def _weights() -> dict[str, dict[str, float]]:
     """Logistic weights, written by `python -m bench.context.fit`."""
-    text = (files("indexers.retrieval") / "weights.json").read_text(encoding="utf-8")
+    text = (files("indexers.retrieval.definitions") / "weights.json").read_text(encoding="utf-8")
     weights: dict[str, dict[str, float]] = json.loads(text)
     # The fit sees no open files and no edits, which both tell what the user is working on.
     unfitted = {"in_open_file": 1.0, "just_edited": 2.5}

@@ -9,10 +9,10 @@ from indexers.languages import Language
 from indexers.languages.language import EVERYTHING, OWN_FILE, Import
 from indexers.names import IDENTIFIER, Chain
 from indexers.outline import Definition
-from indexers.retrieval.companions import controller_behind
 from indexers.retrieval.cursor import Cursor
-from indexers.retrieval.hints import Meaning
-from indexers.retrieval.modules import Modules
+from indexers.retrieval.definitions.companions import controller_behind
+from indexers.retrieval.definitions.hints import Meaning
+from indexers.retrieval.definitions.modules import Modules
 from indexers.retrieval.view import MAX_EXTENDING_FILES, MAX_NAMESAKES, View
 
 SELF_NAMES = ("self", "this", "cls", "Self", "static")

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from indexers.context import Snippet
 from indexers.languages import Language
 from indexers.outline import Definition
-from indexers.retrieval.candidates import Candidate
-from indexers.retrieval.render import block_of, render
+from indexers.retrieval.definitions.pool import Candidate
+from indexers.retrieval.definitions.render import block_of, render
 from indexers.retrieval.view import View
 
 _MIN_CHANCE = 0.0001
