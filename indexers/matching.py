@@ -100,6 +100,9 @@ def _by_path(
 def _in_new_folder(root: Path, path: str) -> Match | None:
     """For a server's only repository: a relative path, or one through a folder that it has."""
     parts = path.split("/")
+    # With no real file in it, a path only names a repository, and that is not this one.
+    if "." not in parts[-1]:
+        return None
     for start in range(max(0, len(parts) - _MAX_DEPTH), len(parts) - 1):
         inside = parts[start:]
         if any(part in ("", "..") or ":" in part for part in inside):
