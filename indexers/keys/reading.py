@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from indexers.keys.kinds import KINDS, KeyKind, Source
+from indexers.syntax.indentation import margin
 
 _MAX_KEYS = 5000
 _MAX_LINE_CHARS = 400
@@ -50,7 +51,7 @@ def keys_in(kind: KeyKind, path: str, text: str) -> list[Key]:
     keys: list[Key] = []
     for number, found in _definitions(source, text):
         parent = keys[-1] if keys and source.is_nested else None
-        while parent and _indent_of(parent.text) >= _indent_of(found.string):
+        while parent and len(margin(parent.text)) >= len(margin(found.string)):
             parent = parent.parent
         above = parent.name if parent else prefix
         name = f"{above}.{found['name']}" if above else found["name"]
@@ -88,7 +89,3 @@ def _brief(found: re.Match[str], source: Source) -> str:
     start = max(start, line.rfind(")", 0, found.start()) + 1)
     kept = line[start:end] if source.is_nested else line[start:end].lstrip()
     return f"{kept} ..." if line[end:].strip(" ),;{[") not in ("", "do") else kept
-
-
-def _indent_of(line: str) -> int:
-    return len(line) - len(line.lstrip())

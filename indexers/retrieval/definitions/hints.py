@@ -10,6 +10,7 @@ from indexers.languages import language_of
 from indexers.outline import Definition, outline_of
 from indexers.retrieval.cursor import Cursor
 from indexers.retrieval.view import View
+from indexers.syntax.indentation import margin
 
 _LINES_WITHOUT_GRAMMAR = 4
 _MAX_LINE = 100_000
@@ -65,6 +66,6 @@ def _pieced_together(hints: list[Hint]) -> str:
 def _own_lines(hint: Hint) -> list[str]:
     """Up to the end of the block that the excerpt starts in, moved to the margin."""
     lines = hint.text.split("\n")
-    margin = lines[0][: len(lines[0]) - len(lines[0].lstrip())]
-    inside = takewhile(lambda line: line.startswith(margin) or not line.strip(), lines)
+    indent = margin(lines[0])
+    inside = takewhile(lambda line: line.startswith(indent) or not line.strip(), lines)
     return dedent("\n".join(inside)).split("\n")
