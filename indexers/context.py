@@ -70,13 +70,14 @@ class Members:
     """Of a type or a module."""
 
     names: frozenset[str]
-    # Sets that hold every name that it can have, where that is certain.
-    possible: tuple[frozenset[str], ...] | None = None
+    # Lists that hold every name that it can have, where that is certain. Each name stands between
+    # spaces: every held prompt has the open file's list, and a set would be ten times the size.
+    possible: tuple[str, ...] | None = None
 
     def lacks(self, name: str) -> bool:
         if self.possible is None or name.startswith("__"):
             return False
-        return not any(name in names for names in self.possible)
+        return not any(f" {name} " in names for names in self.possible)
 
 
 @dataclass(frozen=True, slots=True)

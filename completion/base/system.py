@@ -29,16 +29,20 @@ _jobs: list[int] = []
 Address = tuple[str, int]
 
 
-# For psutil's `nice`: Windows' class of idle priority, and elsewhere the highest niceness.
-LOWEST_PRIORITY = 0x40 if sys.platform == "win32" else 19
-
-
 def own_group() -> dict[str, Any]:
-    """`Popen` options that keep a terminal's Ctrl+C away from a child."""
+    """`Popen` options that keep a terminal's Ctrl+C away from a child.
+
+    It stays in this session, because Linux compares priorities only within one.
+    """
     if sys.platform == "win32":
         # A hidden console, not none: the child of a process with none opens a window.
         return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
-    return {"start_new_session": True}
+    return {"process_group": 0}
+
+
+def own_session() -> dict[str, Any]:
+    """`Popen` options for a child that outlives this process and its terminal."""
+    return own_group() if sys.platform == "win32" else {"start_new_session": True}
 
 
 def leave(status: int) -> NoReturn:
@@ -104,6 +108,17 @@ def untouched_zeros(n_bytes: int) -> mmap.mmap:
         with contextlib.suppress(OSError):
             memory.madvise(mmap.MADV_NOHUGEPAGE)
     return memory
+
+
+def share_one_heap() -> None:
+    """Call before any thread starts.
+
+    glibc gives threads up to eight heaps a core, and what one heap has free no other can use.
+    Python's threads take turns, so they gain nothing from that.
+    """
+    if LINUX and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        max_arenas = -8
+        libc.mallopt(max_arenas, 1)
 
 
 def release_freed_memory() -> None:

@@ -8,7 +8,7 @@ import typer
 
 from completion.base.home import explaining_disk_errors, home, write_whole
 from completion.base.settings import Settings
-from completion.base.system import is_loopback
+from completion.base.system import is_loopback, share_one_heap
 from completion.cli.flags import with_settings
 from completion.cli.running import narrated_service, run
 from completion.cli.terminal import console, keep_log
@@ -72,6 +72,7 @@ def serve(
             async with narrated_service(settings) as service:
                 await server.serve(service, listener, access, tls, started)
 
+    share_one_heap()
     run(work, stopping_is_normal=True)
 
 

@@ -27,7 +27,7 @@ from tests.support.servers import fake_upstream
 )
 def test_a_member_is_missing_only_when_that_is_certain(prefix, text, missing):
     names = frozenset({"take"})
-    members = {"pool": Members(names, (names,)), "open": Members(names)}
+    members = {"pool": Members(names, (" take given ",)), "open": Members(names)}
     assert missing_member(prefix, text, members, PYTHON.dialect) == missing
 
 

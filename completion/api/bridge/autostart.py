@@ -125,7 +125,7 @@ def start_in_background(
             stderr=log,
             cwd=folder,
             env=variables,
-            **system.own_group(),
+            **system.own_session(),
         )
     registry.note_starting(child.pid)
     # No deadline: on a busy machine, or under a virus scanner, a start can take minutes.

@@ -20,11 +20,10 @@ _EMPTY_BASES = ("object", "ABC", "Generic", "Protocol")
 _DYNAMIC = re.compile(
     r"__getattr|\bsetattr\(|globals\(\)|import \*|export \*|lombok|\[\w+: string\]"
 )
-_OF_EVERY_OBJECT = frozenset(
-    ("toString", "equals", "hashCode", "getClass", "clone", "wait", "notify", "notifyAll", "class",
-     "this", "name", "ordinal", "values", "valueOf", "compareTo", "constructor", "prototype",
-     "hasOwnProperty")
-)  # fmt: skip
+_OF_EVERY_OBJECT = (
+    " toString equals hashCode getClass clone wait notify notifyAll class this name ordinal values"
+    " valueOf compareTo constructor prototype hasOwnProperty "
+)
 
 
 def known_members(view: View, cursor: Cursor, resolver: Resolver) -> dict[str, Members]:
@@ -91,7 +90,7 @@ def _is_exact(chain: Chain, target: Target, holder: Target, cursor: Cursor) -> b
 
 def _possible(
     holder: Target, view: View, cursor: Cursor, resolver: Resolver
-) -> tuple[frozenset[str], ...] | None:
+) -> tuple[str, ...] | None:
     """Every name in the files that define it, since an outline may miss a member."""
     if not cursor.language or cursor.language.name not in _CLOSED_LANGUAGES:
         return None
@@ -126,6 +125,7 @@ def _defining_files(holder: Definition, resolver: Resolver, depth: int) -> list[
 
 
 @lru_cache(maxsize=64)
-def _names_in(text: str) -> frozenset[str]:
-    """Empty if the text does not name all that it defines."""
-    return frozenset() if _DYNAMIC.search(text) else frozenset(IDENTIFIER.findall(text))
+def _names_in(text: str) -> str:
+    """Each name once, between spaces. Empty if the text does not name all that it defines."""
+    names = () if _DYNAMIC.search(text) else set(IDENTIFIER.findall(text))
+    return f" {' '.join(names)} " if names else ""
