@@ -9,10 +9,14 @@ import sys
 HAS_INOTIFY = sys.platform == "linux"
 
 if sys.platform == "win32":
+    import psutil
+
     BACKGROUND_FLAGS = subprocess.IDLE_PRIORITY_CLASS | subprocess.CREATE_NO_WINDOW
 
-    def lower_priority() -> None:
-        """Windows has already done so, given BACKGROUND_FLAGS."""
+    def lower_priority(pid: int) -> None:
+        """Lets a process run only when no other wants the processor."""
+        with contextlib.suppress(psutil.Error):
+            psutil.Process(pid).nice(psutil.IDLE_PRIORITY_CLASS)
 
     def is_link(status: os.stat_result) -> bool:
         return stat.S_ISLNK(status.st_mode) or (
@@ -22,9 +26,10 @@ if sys.platform == "win32":
 else:
     BACKGROUND_FLAGS = 0
 
-    def lower_priority() -> None:
+    def lower_priority(pid: int) -> None:
+        """Lets a process run only when no other wants the processor."""
         with contextlib.suppress(OSError):
-            os.nice(19)
+            os.setpriority(os.PRIO_PROCESS, pid, 19)
 
     def is_link(status: os.stat_result) -> bool:
         return stat.S_ISLNK(status.st_mode)

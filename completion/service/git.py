@@ -10,6 +10,7 @@ import psutil
 from completion.base import system
 from completion.base.errors import MidlineError
 from completion.base.remotes import Remote, without_logins
+from indexers.system import lower_priority
 
 _TIMEOUT_SECONDS = 900
 _SETTINGS = {
@@ -28,7 +29,15 @@ _SETTINGS = {
     "maintenance.autoDetach": "false",
     "pack.threads": "1",
 }
-_NEVER_ASK = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GIT_LFS_SKIP_SMUDGE": "1"}
+_NEVER_ASK = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GCM_INTERACTIVE": "never",
+    # Otherwise ssh asks on the server's terminal.
+    "SSH_ASKPASS_REQUIRE": "force",
+    "GIT_LFS_SKIP_SMUDGE": "1",
+}
+# A fetch may collect garbage as it ends, and would delete a commit that no ref names.
+_LATEST = "refs/midline/latest"
 # Midline may have been started by a git hook, whose repository these name.
 _OF_ANOTHER_REPOSITORY = ("GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 
@@ -42,14 +51,13 @@ async def fetch(remote: Remote, known_commit: str | None) -> str:
     remote.folder.mkdir(parents=True, exist_ok=True)
     if known_commit is None:
         # A git that was killed leaves these behind.
-        for lock in repository.glob("*.lock"):
+        for lock in [*repository.glob("*.lock"), *repository.glob("refs/**/*.lock")]:
             lock.unlink()
         await _git(remote, "init", "--quiet", "--template=")
         # Clients are matched by it.
         await _git(remote, "config", "remote.origin.url", remote.url)
-    await _git(
-        remote, "fetch", "--quiet", "--depth=1", "--no-tags", "origin", remote.branch or "HEAD"
-    )
+    refspec = f"+{remote.branch or 'HEAD'}:{_LATEST}"
+    await _git(remote, "fetch", "--quiet", "--depth=1", "--no-tags", "origin", refspec)
     commit = (repository / "FETCH_HEAD").read_bytes().split()[0].decode()
     if commit != known_commit:
         await _git(remote, "checkout", "--quiet", "--force", "--detach", commit)
@@ -73,9 +81,8 @@ async def _git(remote: Remote, *arguments: str) -> None:
     except FileNotFoundError:
         raise MidlineError("git is not installed. Install it, or name a folder.") from None
     system.tie_to_this_process(process.pid)
+    lower_priority(process.pid)
     try:
-        with suppress(psutil.Error):
-            psutil.Process(process.pid).nice(system.LOWEST_PRIORITY)
         async with asyncio.timeout(_TIMEOUT_SECONDS):
             _, complaint = await process.communicate()
     except TimeoutError:

@@ -54,6 +54,7 @@ class ChildUpdater:
                     stdout=subprocess.PIPE,
                     creationflags=BACKGROUND_FLAGS,
                 )
+            lower_priority(process.pid)
             with process:
                 outcome = self._converse(process, scopes)
         except OSError as error:
@@ -89,7 +90,6 @@ class ChildUpdater:
 def main() -> None:
     # Ctrl-C reaches the whole process group, and it is for the parent to act on.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    lower_priority()
     # sqlite-utils imports these if it can, which would take longer than most updates do.
     sys.modules.update(dict.fromkeys(("numpy", "pandas")))  # type: ignore[arg-type]
     request = sys.stdin.buffer.readline()

@@ -1,10 +1,14 @@
 """`--repo URL`, with real git."""
 
+import asyncio
 import json
 import os
+import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from completion.base.errors import MidlineError
@@ -12,7 +16,7 @@ from completion.base.remotes import remote_from
 from completion.base.settings import load_settings
 from completion.service.git import fetch
 from tests.support.git_server import LOGIN, git_server, push
-from tests.support.running import bearer, midline, wait_for
+from tests.support.running import bearer, midline, serving, wait_for
 
 CODE = "from rates import tariff\nprice = tariff("
 
@@ -161,3 +165,40 @@ async def test_no_command_line_has_the_password(tmp_path, home, monkeypatch):
         await fetch(remote_from(git.url.replace("//", f"//{LOGIN}@") + "/shop"), None)
     assert "remote-http" in trace.read_text()
     assert "hush" not in trace.read_text()
+
+
+async def test_fetches_survive_garbage_collection_and_keep_no_old_commit(
+    tmp_path, home, monkeypatch
+):
+    # By default git collects after some fifty fetches.
+    (tmp_path / "gitconfig").write_text("[gc]\nautoPackLimit = 1\n[fetch]\nunpackLimit = 1\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    remote, commits = remote_from((tmp_path / "shop").as_uri()), [None]
+    for number in range(5):
+        push(tmp_path / "shop", rates(f"version_{number}"))
+        commits.append(await fetch(remote, commits[-1]))
+        assert f"version_{number}" in (remote.folder / "rates.py").read_text()
+    find_first = ["git", "cat-file", "-e", commits[1]]
+    assert await asyncio.to_thread(subprocess.call, find_first, cwd=remote.folder) != 0
+
+
+@pytest.mark.slow
+def test_fetching_and_indexing_give_way_to_the_model(smol, tmp_path, home):
+    push(tmp_path / "shop", rates("first"))
+    flags = "--model", smol, "--chat-model", "none", "--device", "cpu", "--fetch-every", "0.1"
+    with serving(*flags, "--repo", (tmp_path / "shop").as_uri()) as server:
+        # Linux compares priorities only within a session.
+        session, unseen = os.getsid(server.worker_pid()), {"git", "indexers.index.child"}
+
+        def sees_both_give_way():
+            push(tmp_path / "shop", rates(f"version_{time.time_ns()}"))
+            for _ in range(50):
+                for process in server.tree():
+                    with suppress(psutil.Error, ProcessLookupError):
+                        if process.nice() == 19 and os.getsid(process.pid) == session:
+                            command = " ".join(process.cmdline())
+                            unseen.difference_update([each for each in unseen if each in command])
+                time.sleep(0.01)
+            return not unseen
+
+        assert wait_for(sees_both_give_way)
