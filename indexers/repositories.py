@@ -15,6 +15,7 @@ from indexers.context import Context, IndexStatus, Query
 from indexers.files.ignore import IgnoreRules, is_listed
 from indexers.files.locations import is_absolute, path_of
 from indexers.files.secrets import holds_private_key, is_secret
+from indexers.index.changes import ChangeLog
 from indexers.index.database import IndexFiles, is_damage, open_for_reading
 from indexers.index.reader import Reader
 from indexers.matching import Match, match
@@ -39,8 +40,7 @@ class Repositories:
         self._lock = threading.RLock()
         self._by_root: dict[Path, Repository] = {}
         self._closed = False
-        # Rises whenever an index has taken in a change.
-        self.revision = 0
+        self.changes = ChangeLog()
 
     def add(self, root: Path, *, shared: bool) -> None:
         """Indexes a folder in the background and watches it. Remote clients see shared ones."""
@@ -184,7 +184,8 @@ class Repositories:
         root = Path(os.path.realpath(root))
         with self._lock:
             if root not in self._by_root:
-                self._by_root[root] = Repository(IndexFiles(root, self._state_dir), self._report)
+                files = IndexFiles(root, self._state_dir)
+                self._by_root[root] = Repository(files, self.changes, self._report)
                 if self._closed:
                     self._by_root[root].stop()
             return self._by_root[root]
@@ -204,8 +205,6 @@ class Repositories:
             return list(self._by_root.values())
 
     def _report(self, status: IndexStatus) -> None:
-        if status.finished:
-            self.revision += 1
         try:
             if self._on_progress is not None:
                 self._on_progress(status)

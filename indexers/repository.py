@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from indexers.context import IndexStatus
+from indexers.index.changes import EVERYTHING, ChangeLog
 from indexers.index.child import ChildUpdater
 from indexers.index.database import IndexFiles
 from indexers.index.update import not_started, update_index
@@ -19,7 +20,9 @@ _LONGEST_RETRY_SECONDS = 600.0
 
 
 class Repository:
-    def __init__(self, files: IndexFiles, on_progress: Callable[[IndexStatus], None]) -> None:
+    def __init__(
+        self, files: IndexFiles, changes: ChangeLog, on_progress: Callable[[IndexStatus], None]
+    ) -> None:
         self.files = files
         self.root = files.root
         self.is_shared = False
@@ -27,6 +30,7 @@ class Repository:
         # Whether an update has come to its end. Later ones only refresh what is there.
         self.was_indexed = False
         self.status = not_started(files.root)
+        self._changes = changes
         self._on_progress = on_progress
         self._child = ChildUpdater(files, self._report)
         self.passages = PassageIndex(files)
@@ -57,6 +61,7 @@ class Repository:
 
     def index_now(self) -> IndexStatus:
         status, _ = update_index(self.files, [""], self._report, self._closed.is_set)
+        self._record([EVERYTHING])
         self._report(status)
         return status
 
@@ -107,6 +112,7 @@ class Repository:
                     scopes = [""]
                 self._interrupted.clear()
                 status, folders = self._child.update(scopes)
+                self._record(scopes)
                 if status.problem:
                     self._report(status)
                     self._watcher.close()
@@ -134,6 +140,11 @@ class Repository:
             self._watcher.close()
             self._closed.wait(_RETRY_SECONDS)
             return [""]
+
+    def _record(self, scopes: list[str]) -> None:
+        # A folder is read again when its ignore rules change, which other roots may obey too.
+        has_folder = any(os.path.isdir(self.root / each) for each in scopes)  # noqa: PTH112 (never raises)
+        self._changes.record([EVERYTHING] if has_folder else scopes)
 
     def _has_database(self) -> bool:
         return os.path.lexists(self.files.database)

@@ -32,6 +32,7 @@ from completion.suggest.request import Delivery, SuggestRequest
 from completion.suggest.showing.policy import Policy
 from completion.suggest.suggester import Suggester
 from indexers import Context, Query, Repositories
+from indexers.index.changes import ChangeLog
 
 # Whether each task so far was exact, by retriever.
 Results = dict[str, list[bool]]
@@ -42,7 +43,7 @@ _ARMS = ["Midline", "BM25", "Jaccard", "no context"]
 class Unchanging:
     """A retriever whose files never change."""
 
-    revision = 0
+    changes = ChangeLog()
 
     def __init__(self, retriever: Retriever) -> None:
         self._retriever = retriever

@@ -14,6 +14,7 @@ from cachetools import TTLCache
 from completion.base.background import in_thread
 from indexers import Context, Query, Repositories, is_secret
 from indexers.files.secrets import holds_private_key, redact
+from indexers.index.changes import ChangeLog
 from indexers.repositories import Roots
 from indexers.repository import Repository
 from indexers.retrieval.search import Search
@@ -70,8 +71,8 @@ class Visibility:
         return self._repositories.repository_of(query)
 
     @property
-    def revision(self) -> int:
-        return self._repositories.revision
+    def changes(self) -> ChangeLog:
+        return self._repositories.changes
 
     def _visible_part(self, query: Query) -> Query:
         def is_visible(location: str) -> bool:

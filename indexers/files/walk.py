@@ -30,6 +30,10 @@ class Walk:
         self._state_dir = state_dir
         self._rules = IgnoreRules(root)
 
+    def entry(self, path: str) -> WalkEntry | None:
+        """None if there is no such file, or a folder above it is left out."""
+        return next((each for each in self.entries(path) if each.path == path), None)
+
     def entries(self, scope: str) -> Iterator[WalkEntry]:
         """The entries at or under a relative path, in order. The root is the empty path."""
         parts = scope.split("/")

@@ -2,12 +2,15 @@
 
 import hashlib
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+
+from cachetools import LRUCache, cached
 
 from indexers.context import IndexStatus
 from indexers.files.notebooks import MAX_NOTEBOOK_BYTES, code_of, is_notebook
@@ -19,6 +22,9 @@ from indexers.index.database import IndexFiles, is_damage, open_for_writing
 from indexers.index.writer import IndexWriter, Known
 from indexers.languages import is_source_file
 
+_REMEMBERED_CHARS = 2_000_000
+# What a remembered file costs besides its text.
+_ENTRY_CHARS = 500
 _REPORT_SECONDS = 0.5
 _COMMIT_SECONDS = 3.0
 # Some file systems keep times this coarsely, so a newer file may change again unnoticed.
@@ -82,8 +88,9 @@ def read_for_index(root: Path, entry: WalkEntry) -> tuple[bytes, str, str | None
     data, reason = _read_bytes(root, entry)
     if reason:
         return b"", "", reason
-    text, reason = _text_of(entry, data)
-    return _digest(data), "" if reason else text, reason
+    digest = _digest(data)
+    text, reason = _remembered_text_of(entry, data, digest)
+    return digest, "" if reason else text, reason
 
 
 class _IndexUpdate:
@@ -200,6 +207,16 @@ def _text_of(entry: WalkEntry, data: bytes) -> tuple[str, str | None]:
         text = normalise(code_of(text))
     reason = reason_by_content(text, entry.is_wanted) or reason_by_name(entry.path, entry.is_wanted)
     return ("", reason) if reason not in (None, "generated") else (redact(text), reason)
+
+
+# The files that a prompt quotes are read again whenever anything changes, while a key waits.
+@cached(
+    LRUCache(_REMEMBERED_CHARS, getsizeof=lambda found: len(found[0]) + _ENTRY_CHARS),
+    key=lambda entry, data, digest: (entry, digest),
+    lock=threading.Lock(),
+)
+def _remembered_text_of(entry: WalkEntry, data: bytes, digest: bytes) -> tuple[str, str | None]:
+    return _text_of(entry, data)
 
 
 def _digest(data: bytes) -> bytes:

@@ -11,15 +11,17 @@ from indexers.retrieval.sources import Sources
 
 def quoted_files(query: Query, match: Match, paths: Iterable[str]) -> dict[str, str]:
     texts = Sources(query, match).buffers()
-    for path in paths:
-        if path not in texts and path != match.path:
-            texts[path] = text_on_disk(match, path)
+    closed = [path for path in paths if path not in texts and path != match.path]
+    return texts | texts_on_disk(match, closed)
+
+
+def texts_on_disk(match: Match, paths: Iterable[str]) -> dict[str, str]:
+    """Empty for any file that the index would not hold, whatever path a client has named."""
+    texts = dict.fromkeys(paths, "")
+    if match.root is None:
+        return texts
+    walk = Walk(match.root)
+    for path in texts:
+        if match.locate(path) == path and (entry := walk.entry(path)):
+            texts[path] = read_for_index(match.root, entry)[1]
     return texts
-
-
-def text_on_disk(match: Match, path: str) -> str:
-    """Only a file that the index would hold, whatever path a client has named."""
-    if match.root is None or match.locate(path) != path:
-        return ""
-    entry = next((each for each in Walk(match.root).entries(path) if each.path == path), None)
-    return (read_for_index(match.root, entry)[1] or "") if entry else ""

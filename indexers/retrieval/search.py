@@ -19,7 +19,7 @@ from indexers.matching import Match
 from indexers.names import IDENTIFIER
 from indexers.outline import Definition, outline_of
 from indexers.retrieval.definitions.modules import Modules
-from indexers.retrieval.quoted_files import text_on_disk
+from indexers.retrieval.quoted_files import texts_on_disk
 from indexers.retrieval.sources import Sources
 from indexers.retrieval.view import View
 
@@ -92,7 +92,9 @@ class Search:
         return Modules(view, language, self._match.root.name if self._match.root else "")
 
     def present_text(self, path: str) -> str:
-        return self.text_of(path) if path in self._buffers else text_on_disk(self._match, path)
+        if path in self._buffers:
+            return self.text_of(path)
+        return texts_on_disk(self._match, [path])[path]
 
     def importers_of(self, alias: str, family: str) -> Iterator[tuple[str, str, Import]]:
         """The path and text of files that import something by that name, with the import."""

@@ -87,13 +87,10 @@ class Sources:
         for path in paths:
             if (stored := reader.file(path)) is None:
                 continue
-            try:
-                status = (root / path).lstat()
-                if (status.st_size, status.st_mtime_ns) == (stored.size, stored.modified_ns):
-                    continue
-            except OSError:
-                pass
-            entry = next((each for each in walk.entries(path) if each.path == path), None)
+            # A file that has just been ignored comes with no size or time.
+            entry = walk.entry(path)
+            if entry and (entry.size, entry.modified_ns) == (stored.size, stored.modified_ns):
+                continue
             digest, text, _ = read_for_index(root, entry) if entry else (b"", "", None)
             if digest != stored.digest:
                 changed[path] = text

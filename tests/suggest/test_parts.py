@@ -1,8 +1,11 @@
 """Held prompts, and remembered suggestions, with no model."""
 
 import asyncio
+import os
 import threading
+from contextlib import closing
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
@@ -17,6 +20,7 @@ from completion.workspace.document import Document
 from completion.workspace.visibility import Visibility
 from completion.workspace.workspace import Workspace
 from indexers import Context, Repositories
+from indexers.index.changes import ChangeLog
 from tests.support.running import eventually
 from tests.support.scripted import Scripted
 
@@ -38,7 +42,7 @@ class Unhurried(PromptHolder):
 class Retriever:
     """Counts its calls, and answers each when `gate` is set."""
 
-    revision = 0
+    changes = ChangeLog()
 
     def __init__(self):
         self.n_calls, self.gate = 0, threading.Event()
@@ -118,6 +122,49 @@ async def test_a_held_prompt_never_quotes_what_is_gone(at, tmp_path, how, librar
     assert (after.held is not before.held) == is_outdated
     assert ("def tariff(weight, zone)" not in quoted(after)) == is_outdated
     assert ("express" in quoted(after)) == ("express" in library)
+
+
+async def test_only_a_change_to_a_file_in_use_makes_a_key_read_files(at, tmp_path, monkeypatch):
+    (root := tmp_path / "shop").mkdir()
+    (root / "rates.py").write_text(LIBRARY)
+    (root / "notes.txt").write_text("nothing")
+    request = at("from rates import tariff\nx = tariff(", location=str(root / "a.py"))
+    with closing(Repositories(tmp_path / "index")) as repositories:
+
+        async def write(name, text):
+            revision = repositories.changes.revision
+            (root / name).write_text(text)
+            await eventually(lambda: repositories.changes.may_have_changed([name], revision))
+
+        repositories.add(root, shared=True)
+        # The second update looks again, once the folder is watched.
+        await eventually(lambda: repositories.changes.revision >= 2)
+        chooser = Unhurried(Visibility(repositories))
+        first = await chooser.choose(request)
+        reading = Mock(wraps=repositories.quoted_files)
+        monkeypatch.setattr(repositories, "quoted_files", reading)
+
+        await write("notes.txt", "more of nothing")
+        assert (await chooser.choose(request)).held is first.held
+        reading.assert_not_called()
+
+        await write("rates.py", LIBRARY.replace("zone)", "zone, express)"))
+        assert "express" in str((await chooser.choose(request)).held.context.snippets)
+        await write(".midlineignore", "rates.py\n")
+        assert "tariff" not in str((await chooser.choose(request)).held.context.snippets)
+
+
+async def test_a_file_is_withheld_before_the_index_has_caught_up(at, tmp_path):
+    (root := tmp_path / "shop").mkdir()
+    (root / "rates.py").write_text(LIBRARY)
+    # The index trusts no time that is very recent.
+    os.utime(root / "rates.py", (1e9, 1e9))
+    repositories = Repositories(tmp_path / "index")
+    repositories.index(root)
+    request = at("from rates import tariff\nx = tariff(", location=str(root / "a.py"))
+    assert (await Unhurried(Visibility(repositories)).choose(request)).held.context.snippets
+    (root / ".midlineignore").write_text("rates.py\n")
+    assert not (await Unhurried(Visibility(repositories)).choose(request)).held.context.snippets
 
 
 async def test_the_cache_follows_typing_along_and_back(at):

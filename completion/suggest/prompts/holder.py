@@ -148,7 +148,7 @@ class PromptHolder:
 
     def _is_fresh(self, held: HeldPrompt, request: SuggestRequest) -> bool:
         # A stateless client tells of no edits, but may have made some while it was elsewhere.
-        return held is self._held[0] and held.revision == self._retrieval.revision(request)
+        return held is self._held[0] and not self._retrieval.needs_checking(held, request)
 
     def _in_file(self, request: SuggestRequest) -> list[HeldPrompt]:
         return [held for held in self._held if held.file_key == request.file_key]

@@ -12,6 +12,7 @@ from completion.prompt.budget import Count, last_tokens
 from completion.suggest.prompts.prompt import HeldPrompt
 from completion.suggest.request import SuggestRequest
 from indexers import Context, Query, Snippet
+from indexers.index.changes import ChangeLog
 
 Result = TypeVar("Result")
 _PATH_TOKENS = 20
@@ -22,7 +23,7 @@ _LAYOUT = re.compile(r"[\s,;{}]+")
 
 class Retriever(Protocol):
     @property
-    def revision(self) -> int: ...
+    def changes(self) -> ChangeLog: ...
     def retrieve(self, query: Query, budget: int, count_tokens: Count, /) -> Context: ...
     def quoted_files(self, query: Query, paths: Iterable[str], /) -> dict[str, str]: ...
 
@@ -34,9 +35,18 @@ class Retrieval:
         self._turn = asyncio.Lock()
         # The text of the other files that the latest context drew on, the most useful last.
         self.related_files: list[str] = []
+        self._related_paths: list[str] = []
 
     def revision(self, request: SuggestRequest) -> tuple[int, int]:
-        return request.workspace.revision, self._retriever.revision
+        return request.workspace.revision, self._retriever.changes.revision
+
+    def needs_checking(self, held: HeldPrompt, request: SuggestRequest) -> bool:
+        """Whether a file that the prompt or a precedent draws on may have changed."""
+        workspace_revision, index_revision = held.revision
+        if workspace_revision != request.workspace.revision:
+            return True
+        paths = [*self._related_paths, *(snippet.path for snippet in held.context.snippets)]
+        return self._retriever.changes.may_have_changed(paths, since=index_revision)
 
     async def new_prompt(
         self,
@@ -80,6 +90,7 @@ class Retrieval:
         texts = self._retriever.quoted_files(query, [*quoted, *context.related_paths])
         places = {path: place for place, path in enumerate([*quoted, *context.related_paths])}
         in_order = sorted(texts, key=lambda path: places.get(path, len(quoted)))
+        self._related_paths = in_order
         share = _RELATED_CHARS // max(1, len(texts))
         self.related_files = [texts[path][:share] for path in in_order]
         paths = {snippet.path for snippet in context.snippets}
