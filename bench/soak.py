@@ -19,7 +19,7 @@ import httpx2
 import psutil
 
 from bench.editor import Editor, editor_at
-from bench.pushing import MARKED_FILE, Origin
+from bench.pushing import Origin
 from bench.served import Served, move_to_own_home, new_user, served
 from bench.timing_models import SMOL, smol_fim
 from bench.typist import Key, episodes, library_sources
@@ -30,7 +30,7 @@ _DROP_CHANCE, _DEAF_CHANCE, _DEAF_SECONDS = 0.15, 0.15, 8
 _CANCELLED, _FAILED = -32800, -32803
 _MAX_GROWTH, _MAX_IDLE_LOAD = 1.1, 0.005
 _MB = 1e6
-_SECONDS_BETWEEN_PUSHES = 10
+_SECONDS_BETWEEN_PUSHES = 5
 
 
 class Soak:
@@ -38,6 +38,7 @@ class Soak:
         self._server, self._seconds, self._end = server, seconds, time.monotonic() + seconds
         self.outcomes: Counter[str] = Counter()
         self.longest_wait = 0.0
+        self.longest_fetch = 0.0
         # The server's own, and its whole tree's, whenever the models are loaded.
         self.memory: list[tuple[int, int]] = []
 
@@ -48,7 +49,8 @@ class Soak:
     async def typist(self, seed: int) -> None:
         chance, user, endless = random.Random(seed), new_user(), episodes(library_sources(), seed)
         while self._goes_on:
-            async with editor_at(self._server.url, user, max_queue=1) as editor:
+            # A client that stops reading cannot hear the answers to its own pings.
+            async with editor_at(self._server.url, user, max_queue=1, ping_interval=None) as editor:
                 for keys in endless:
                     if not (self._goes_on and await self._episode(editor, keys, chance)):
                         break
@@ -122,11 +124,20 @@ class Soak:
         while self._goes_on:
             await asyncio.sleep(_SECONDS_BETWEEN_PUSHES)
             await asyncio.to_thread(origin.push)
+            started = time.monotonic()
             fetched = await asyncio.to_thread(self._server.http.post, "/v1/repos/fetch")
             (clone,) = fetched.json()["clones"]
-            marked = await asyncio.to_thread(Path(clone["root"], MARKED_FILE).read_text)
-            is_fresh = origin.mark in marked
+            is_fresh = not clone["problem"] and await self._reaches_context(origin)
             self.outcomes["fetches done" if is_fresh else "fetches FAULTY"] += 1
+            self.longest_fetch = max(self.longest_fetch, time.monotonic() - started)
+
+    async def _reaches_context(self, origin: Origin) -> bool:
+        deadline = time.monotonic() + _PATIENCE
+        while time.monotonic() < deadline:
+            await asyncio.sleep(2)
+            if await asyncio.to_thread(origin.is_in_context, self._server):
+                return True
+        return False
 
     async def watch_and_kill(self) -> None:
         next_kill = time.monotonic() + min(_SECONDS_BETWEEN_KILLS, self._seconds / 2)
@@ -196,6 +207,7 @@ async def soak(server: Served, origin: Origin, options: argparse.Namespace) -> l
     print(*(f"{count:7} {name}" for name, count in sorted((+run.outcomes).items())), sep="\n")
     print(f"Before: {before}\nAfter: {after}\nSlots that work: {n_slots}\nIdle load: {load:.2%}")
     print(f"Longest wait for a suggestion: {run.longest_wait:.0f} s")
+    print(f"Longest time from a fetch to a prompt: {run.longest_fetch:.0f} s")
     faults = [name for name in +run.outcomes if name.endswith(("FAULTY", "UNANSWERED"))]
     quarter = max(1, len(run.memory) // 4)
     for at, name in enumerate(("The server", "With its worker")):

@@ -6,35 +6,38 @@ import random
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from bench.editor import editor_at
+from bench.editor import Editor, editor_at
 from bench.pushing import Origin
 from bench.served import Served, move_to_own_home, new_user, served
-from bench.speed.replay import through_lsp, typing_flags
+from bench.speed.replay import Answer, through_lsp, typing_flags
 from bench.speed.report import HEADINGS, paired_row, row
 from bench.timing_models import smol_fim
-from bench.typist import library_sources, trace
+from bench.typist import Key, library_sources, trace
 from completion.devices.host import default_threads
 from completion.store.database import open_store
 from completion.store.events import MIGRATIONS
 
 _INTERVAL_SECONDS = 20
 _N_PUSHES = 2
-_N_KEYS = 60
-_CODE = "from rates import tariff\nprice = tariff("
+_N_KEYS = 800
+_BURST_KEYS = 8
+_KEY_GAP = 0.12
+_WARM_TOKENS = 8
+_SETTLING_SECONDS = 0.5
 
 
 def seconds_until_in_context(server: Served, origin: Origin) -> float:
     started = time.monotonic()
-    while True:
-        body = {"prefix": f"# {time.time()}\n{_CODE}", "filepath": "shop/main.py"}
-        if origin.mark in server.http.post("/v1/explain", json=body).raise_for_status().text:
-            return time.monotonic() - started
+    while not origin.is_in_context(server):
         time.sleep(0.1)
+    return time.monotonic() - started
 
 
 def freshness(flags: list[object], origin: Origin) -> None:
@@ -54,29 +57,74 @@ def freshness(flags: list[object], origin: Origin) -> None:
 
 
 async def keys_beside_fetches(flags: list[object], origin: Origin) -> None:
-    """Each key is typed twice, by two users: once at the start of a fetch, and once in peace."""
-    waits: dict[bool, list[float]] = {True: [], False: []}
+    """Two users type each burst of keys in turn. A coin says which of them meets a fetch."""
+    chance = random.Random(0)
+    beside: list[Answer] = []
+    alone: list[Answer] = []
     with served([*flags, "--fetch-every", "never", "--parallelism", 2]) as server:
         server.http.post("/v1/repos/fetch")
         await server.indexed(1)
         async with (
-            editor_at(server.url, new_user()) as busy,
-            editor_at(server.url, new_user()) as quiet,
+            editor_at(server.url, new_user()) as first,
+            editor_at(server.url, new_user()) as second,
         ):
-            for key in [key for keys in trace(library_sources(), _N_KEYS, 0) for key in keys]:
-                origin.push()
-                fetching = asyncio.create_task(
-                    asyncio.to_thread(server.http.post, "/v1/repos/fetch")
-                )
-                await asyncio.sleep(random.uniform(0, 0.1))
-                beside = await through_lsp(busy, [key], paced=False)
-                await fetching
-                await asyncio.sleep(0.4)
-                alone = await through_lsp(quiet, [key], paced=False)
-                if beside and all(0 < each.n_computed <= 8 for each in beside + alone):
-                    waits[True].append(beside[0].whole)
-                    waits[False].append(alone[0].whole)
-    paired_row("A warm key during a fetch, against one without", waits[True], waits[False], "ms")
+            for burst in _bursts():
+                fetcher = chance.choice([first, second])
+                for editor in (first, second):
+                    if editor is fetcher:
+                        busy, n_overlapping = await _type(server, editor, burst, origin)
+                    else:
+                        quiet, _ = await _type(server, editor, burst, None)
+                beside += busy[:n_overlapping]
+                alone += quiet[:n_overlapping]
+    pairs = [
+        (busy.whole, quiet.whole)
+        for busy, quiet in zip(beside, alone, strict=True)
+        if 0 < busy.n_computed == quiet.n_computed <= _WARM_TOKENS
+    ]
+    ours, theirs = zip(*pairs, strict=True)
+    measure = f"A warm key during a fetch, against one without ({len(pairs)} keys)"
+    paired_row(f"{measure}, median", ours, theirs, "ms")
+    paired_row("The same, 95th percentile", ours, theirs, "ms", percentile=95)
+
+
+def _bursts() -> Iterator[list[Key]]:
+    for keys in trace(library_sources(), _N_KEYS, 0):
+        for start in range(0, len(keys), _BURST_KEYS):
+            yield [replace(key, gap=_KEY_GAP) for key in keys[start : start + _BURST_KEYS]]
+
+
+async def _type(
+    server: Served, editor: Editor, keys: list[Key], origin: Origin | None
+) -> tuple[list[Answer], int]:
+    """With an origin, a new commit is fetched meanwhile.
+
+    Returns the answers, and how many of the first ones met git or the indexing that follows.
+    """
+    if origin:
+        origin.push()
+    # The first key is not counted: it pays for what the other user's fetch changed.
+    await through_lsp(editor, keys[:1])
+    n_idle_processes = len(server.tree())
+    answers: list[Answer] = []
+    n_overlapping = 0
+    async with asyncio.TaskGroup() as group:
+        if origin:
+            group.create_task(_fetch_soon(server))
+        for key in keys[1:]:
+            answers += await through_lsp(editor, [key])
+            if len(server.tree()) > n_idle_processes:
+                # The next key is the first to see the new index.
+                n_overlapping = len(answers) + 1
+    await asyncio.sleep(_SETTLING_SECONDS)
+    await server.indexed(1)
+    return answers, n_overlapping
+
+
+async def _fetch_soon(server: Served) -> None:
+    """At any moment between two keys."""
+    await asyncio.sleep(random.uniform(0, _KEY_GAP))
+    await asyncio.to_thread(server.http.post, "/v1/repos/fetch")
 
 
 def report_seconds(folder: Path, n_events: int) -> float:

@@ -14,11 +14,13 @@ def row(measure: str, figures: tuple[float, float], unit: str, interval: str = "
     print(f"| {measure} | {' | '.join(shown)} | {ratio} |", flush=True)
 
 
-def paired_row(measure: str, ours: Sequence[float], theirs: Sequence[float], unit: str) -> None:
-    """Medians of turns taken side by side, with a 95% interval from resampling the turns."""
+def paired_row(
+    measure: str, ours: Sequence[float], theirs: Sequence[float], unit: str, percentile: int = 50
+) -> None:
+    """A percentile of turns taken side by side, with a 95% interval from resampling the turns."""
     pairs = np.array([ours, theirs]).T
     draws = np.random.default_rng(0).integers(len(pairs), size=(_RESAMPLES, len(pairs)))
-    medians = np.median(pairs[draws], axis=1)
-    low, high = np.percentile(medians[:, 0] / medians[:, 1], [2.5, 97.5])
-    first, second = np.median(pairs, axis=0)
+    resampled = np.percentile(pairs[draws], percentile, axis=1)
+    low, high = np.percentile(resampled[:, 0] / resampled[:, 1], [2.5, 97.5])
+    first, second = np.percentile(pairs, percentile, axis=0)
     row(measure, (first, second), unit, f" ({low:.2f} to {high:.2f})")
