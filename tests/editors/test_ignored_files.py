@@ -1,8 +1,10 @@
-"""What `.midlineignore` names does not leave the client's machine."""
+"""What `.midlineignore` names, and a project's closed files, stay on the client's machine."""
 
 import os
 import subprocess
+import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from websockets.sync.client import connect
 from websockets.sync.server import serve
 
 from tests.editors import vscode
+from tests.editors.test_neovim import neovim
 from tests.indexers.project import write
 from tests.support.browser import chromium
 from tests.support.lsp import bridge, position
@@ -129,4 +132,41 @@ def test_the_vscode_extension_keeps_them(extensions, tmp_path, source):
             write(source.parent, RULES)
             window.run("Midline: Write Commit Message")
             wait_for(lambda: "+public = 1" in str(heard))
+    assert "unreleased" not in str(heard)
+
+
+@pytest.mark.tools
+def test_neovim_names_a_closed_file_and_quotes_only_a_library(source, tmp_path):
+    closed, library = source.with_name("keys.py"), source.parent / "vendor" / "kinds.py"
+    write(
+        source.parent, {"keys.py": "crane = 'unreleased'\n", "vendor/kinds.py": "class Crane: ..."}
+    )
+    source.write_text("print(crane) ")
+    seen = tmp_path / "seen"
+    files = {"SOURCE": source, "CLOSED": closed, "LIBRARY": library, "SEEN": seen}
+    with overheard_server() as (url, heard), ThreadPoolExecutor() as pool:
+        environment = os.environ | {"MIDLINE_SERVER": url, "PYTHON": sys.executable}
+        environment |= {name: str(path) for name, path in files.items()}
+        running = pool.submit(neovim, tmp_path, environment, "luafile neovim_closed_files.lua")
+        wait_for(lambda: "class Crane" in str(heard) or running.done())
+        seen.touch()
+    assert "PASS" in running.result().stdout, running.result().stderr
+    assert "keys.py" in str(heard) and "unreleased" not in str(heard)
+
+
+@pytest.mark.tools
+def test_vscode_names_a_closed_file_and_does_not_quote_it(extensions, tmp_path, source):
+    write(source.parent, {"keys.ts": "export const crane = 'unreleased';\n"})
+    source = source.with_name("main.ts")
+    source.write_text("import { crane } from './keys';\nconst wrong: number = 'a';\n")
+    with chromium() as browser, overheard_server() as (url, heard):
+        settings = {"midline.server": url}
+        with vscode.running(
+            browser, extensions, tmp_path, source, dict(os.environ), settings
+        ) as window:
+            expect(window.status).to_contain_text("upstream")
+            expect(window.page.locator(".squiggly-error").first).to_be_visible()
+            window.go_to("End")
+            window.keyboard.type("const size = crane.length + ")
+            wait_for(lambda: any("editorContext" in each and "keys.ts" in each for each in heard))
     assert "unreleased" not in str(heard)
