@@ -14,6 +14,12 @@ HIDE = """hidden => {
     document.dispatchEvent(new Event("visibilitychange"));
 }"""
 
+COUNT_LINES = """selector => {
+    const range = document.createRange();
+    range.selectNodeContents(document.querySelector(selector));
+    return range.getClientRects().length;
+}"""
+
 
 def test_it_shows_the_truth_explains_a_suggestion_and_rests_while_hidden(smol, tmp_path):
     (tmp_path / "shipping.py").write_text("def tariff_for_parcel(weight, zone): ...\n")
@@ -37,6 +43,8 @@ def test_it_shows_the_truth_explains_a_suggestion_and_rests_while_hidden(smol, t
             expect(page.locator(name)).to_contain_text(text, timeout=60_000)
 
         shows("#models", "on CPUExecutionProvider")
+        page.set_viewport_size({"width": 800, "height": 800})
+        assert page.evaluate(COUNT_LINES, "#models td") == 1
         shows("#plan", "MiB")
         shows("#indexes", "up to date")
         page.fill("#path", "shop.py")
@@ -45,7 +53,7 @@ def test_it_shows_the_truth_explains_a_suggestion_and_rests_while_hidden(smol, t
         shows(".suggestion mark", "tariff")
         shows(".prompt", "def tariff_for_parcel(weight, zone)")
         shows(".prompt", "<img src=x>")
-        shows("#latency", "First token: median")
+        shows("#latency", "First token from the model: median")
         shows("#reuse", "of prompt tokens were cached")
         for kind, name in [("view", "a"), ("view", "b"), ("select", "a")]:
             body = {"type": kind, "completion_id": f"cmpl-rust-{name}"}

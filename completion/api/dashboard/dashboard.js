@@ -148,7 +148,7 @@ function latency(samples, since) {
       Math.log10,
       span(samples),
     ),
-    legend("first", "First token"),
+    legend("first", "First token from the model"),
     legend("second", "Whole suggestion"),
   ];
 }
