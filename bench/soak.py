@@ -31,6 +31,7 @@ _CANCELLED, _FAILED = -32800, -32803
 _MAX_GROWTH, _MAX_IDLE_LOAD = 1.1, 0.005
 _MB = 1e6
 _SECONDS_BETWEEN_PUSHES = 5
+_SETTLING_SECONDS = 5
 
 
 class Soak:
@@ -198,11 +199,12 @@ async def soak(server: Served, origin: Origin, options: argparse.Namespace) -> l
     server.http.post("/v1/events", json={"type": "view"}, headers=new_user())
     server.http.post("/v1/repos/fetch")
     await server.indexed(1)
+    await asyncio.sleep(_SETTLING_SECONDS)
     before, run = _held(server), Soak(server, options.seconds)
     typists, chats = map(run.typist, range(options.typists)), map(run.chat, range(2))
     await asyncio.gather(*typists, *chats, run.push(origin), run.watch_and_kill())
     n_slots = await _slots_that_work(server, options.parallelism)
-    await asyncio.sleep(5)
+    await asyncio.sleep(_SETTLING_SECONDS)
     after, load = _held(server), _idle_load(server)
     print(*(f"{count:7} {name}" for name, count in sorted((+run.outcomes).items())), sep="\n")
     print(f"Before: {before}\nAfter: {after}\nSlots that work: {n_slots}\nIdle load: {load:.2%}")

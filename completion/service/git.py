@@ -91,7 +91,9 @@ async def _git(remote: Remote, *arguments: str) -> None:
         if process.returncode is None:
             _kill_with_children(process.pid)
     if process.returncode:
-        said = " ".join(without_logins(complaint.decode(errors="replace")).split())
+        lines = without_logins(complaint.decode(errors="replace")).splitlines()
+        # That ssh found no program to ask with is intended, and not the cause.
+        said = " ".join(line.strip() for line in lines if line and "ssh_askpass" not in line)
         raise MidlineError(
             f"git says: {said[:300].rstrip('.')}. Check the URL and the branch, and that git can "
             "fetch it under the server's account without asking for anything."
