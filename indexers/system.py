@@ -14,7 +14,7 @@ if sys.platform == "win32":
     BACKGROUND_FLAGS = subprocess.IDLE_PRIORITY_CLASS | subprocess.CREATE_NO_WINDOW
 
     def lower_priority(pid: int) -> None:
-        """Lets a process run only when no other wants the processor."""
+        """Gives a process the lowest priority."""
         with contextlib.suppress(psutil.Error):
             psutil.Process(pid).nice(psutil.IDLE_PRIORITY_CLASS)
 
@@ -27,9 +27,11 @@ else:
     BACKGROUND_FLAGS = 0
 
     def lower_priority(pid: int) -> None:
-        """Lets a process run only when no other wants the processor."""
+        """Gives a process the lowest priority, together with the group that it leads, if any."""
         with contextlib.suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, pid, 19)
+            # It may have started children already.
+            leads_group = os.getpgid(pid) == pid
+            os.setpriority(os.PRIO_PGRP if leads_group else os.PRIO_PROCESS, pid, 19)
 
     def is_link(status: os.stat_result) -> bool:
         return stat.S_ISLNK(status.st_mode)

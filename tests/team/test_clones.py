@@ -14,7 +14,9 @@ import pytest
 from completion.base.errors import MidlineError
 from completion.base.remotes import remote_from
 from completion.base.settings import load_settings
+from completion.base.system import own_group
 from completion.service.git import fetch
+from indexers.system import lower_priority
 from tests.support.git_server import LOGIN, git_server, push
 from tests.support.running import bearer, midline, serving, wait_for
 
@@ -202,3 +204,11 @@ def test_fetching_and_indexing_give_way_to_the_model(smol, tmp_path, home):
             return not unseen
 
         assert wait_for(sees_both_give_way)
+
+
+def test_what_git_has_already_started_gives_way_too():
+    with subprocess.Popen(["sh", "-c", "cat; exit"], stdin=subprocess.PIPE, **own_group()) as shell:
+        (child,) = wait_for(psutil.Process(shell.pid).children)
+        own_priority = psutil.Process().nice()
+        lower_priority(shell.pid)
+        assert (child.nice(), psutil.Process().nice()) == (19, own_priority)

@@ -46,8 +46,11 @@ def meanings_of(hints: Sequence[Hint], view: View, cursor: Cursor) -> dict[str, 
 
 def hints_as_snippets(hints: Sequence[Hint], view: View, cursor: Cursor) -> Iterator[Snippet]:
     """For a language whose definitions Midline cannot read."""
-    for hint in hints if cursor.language is None else ():
-        stored = view.text_of(hint.location).split("\n")[hint.line :]
+    if cursor.language is not None:
+        return
+    files = {path: view.text_of(path).split("\n") for path in {hint.location for hint in hints}}
+    for hint in hints:
+        stored = files[hint.location][hint.line :]
         excerpt = stored if any(stored) else _own_lines(hint)
         lines = takewhile(str.strip, excerpt[:_LINES_WITHOUT_GRAMMAR])
         reason = f"where the editor says that `{hint.name}` is defined"
