@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from litestar import Response, post
+from litestar.params import JSONBody
 from msgspec import Struct, field
 
 from completion.api.access import caller_of
@@ -49,7 +50,7 @@ class AssistEditRequest(EditFields, kw_only=True):
 
 
 @post("/v1/assist/chat", status_code=200, summary="Answer a question about the open file")
-async def chat(data: AssistChatRequest, request: AnyRequest) -> Response[Json]:
+async def chat(data: JSONBody[AssistChatRequest], request: AnyRequest) -> Response[Json]:
     service: Service = request.app.state.service
     sent = data.document or SentDocument("")
     await service.take_folders(workspace_of(request), list(map(Path, data.folders)), sent.uri)
@@ -62,7 +63,7 @@ async def chat(data: AssistChatRequest, request: AnyRequest) -> Response[Json]:
 
 
 @post("/v1/assist/edit", status_code=200, summary="Propose an edit to some lines")
-async def edit(data: AssistEditRequest, request: AnyRequest) -> Response[Json]:
+async def edit(data: JSONBody[AssistEditRequest], request: AnyRequest) -> Response[Json]:
     document = data.document.opened()
     focus = focus_on(document, data.document.uri, data.range, caller_of(request))
     events = _assistant(request).edit(data.instruction, focus)
@@ -70,7 +71,7 @@ async def edit(data: AssistEditRequest, request: AnyRequest) -> Response[Json]:
 
 
 @post("/v1/assist/commit-message", status_code=200, summary="Write a commit message for a diff")
-async def commit_message(data: CommitFields, request: AnyRequest) -> CommitMessage:
+async def commit_message(data: JSONBody[CommitFields], request: AnyRequest) -> CommitMessage:
     focus = focus_of(caller_of(request), data.root_uri)
     return await _assistant(request).commit_message(data.diff, focus, data.recent_subjects)
 

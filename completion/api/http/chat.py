@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from litestar import Response, post
+from litestar.params import JSONBody
 from msgspec import Meta, Struct, field
 
 from completion.api.access import caller_of
@@ -92,7 +93,7 @@ class ChatCompletion(Struct):
     summary="Answer a conversation",
 )
 async def chat_completions(
-    data: ChatCompletionRequest, request: AnyRequest
+    data: JSONBody[ChatCompletionRequest], request: AnyRequest
 ) -> Response[ChatCompletion]:
     service: Service = request.app.state.service
     if data.tools and data.tool_choice not in (None, "auto", "none"):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 from litestar import Response, post
+from litestar.params import JSONBody
 from msgspec import Meta, Struct, field
 
 from completion.api.access import caller_of
@@ -46,7 +47,9 @@ class Completion(Struct):
 
 
 @post("/v1/completions", status_code=200, summary="Complete code or continue a prompt")
-async def completions(data: CompletionRequest, request: AnyRequest) -> Response[Completion]:
+async def completions(
+    data: JSONBody[CompletionRequest], request: AnyRequest
+) -> Response[Completion]:
     service: Service = request.app.state.service
     pieces = _pieces(service, data, workspace_of(request))
     head = envelope("cmpl", service.suggester.model.name)
@@ -59,7 +62,7 @@ async def completions(data: CompletionRequest, request: AnyRequest) -> Response[
 
 
 def _pieces(
-    service: Service, data: CompletionRequest, workspace: Workspace
+    service: Service, data: JSONBody[CompletionRequest], workspace: Workspace
 ) -> AsyncGenerator[Piece]:
     request = replace(data.suggest_request(workspace), language=data.language)
     if data.segments:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from litestar import post
+from litestar.params import JSONBody
 from msgspec import Struct
 
 from completion.api.explanation import Explanation, explanation_of
@@ -21,7 +22,7 @@ class ExplainRequest(Struct):
 
 
 @post("/v1/explain", status_code=200, summary="A suggestion and the prompt behind it")
-async def explain(data: ExplainRequest, request: AnyRequest) -> Explanation:
+async def explain(data: JSONBody[ExplainRequest], request: AnyRequest) -> Explanation:
     service: Service = request.app.state.service
     suggester = service.suggester
     workspace = workspace_of(request)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 from litestar import Response, get, post
+from litestar.params import JSONBody
 from msgspec import Meta, Struct, field
 
 from completion import __version__
@@ -58,7 +59,7 @@ class ApplyTemplate(Struct):
 
 
 @post("/infill", status_code=200, summary="llama-server: complete code")
-async def infill(data: LlamaInfill, request: AnyRequest) -> Response[Any]:
+async def infill(data: JSONBody[LlamaInfill], request: AnyRequest) -> Response[Any]:
     service: Service = request.app.state.service
     wanted = replace(
         data.as_request(workspace_of(request)),
@@ -71,7 +72,7 @@ async def infill(data: LlamaInfill, request: AnyRequest) -> Response[Any]:
 
 
 @post(["/completion", "/completions"], status_code=200, summary="llama-server: continue a prompt")
-async def completion(data: LlamaCompletion, request: AnyRequest) -> Response[Any]:
+async def completion(data: JSONBody[LlamaCompletion], request: AnyRequest) -> Response[Any]:
     service: Service = request.app.state.service
     wanted = data.as_request(workspace_of(request))
     if data.n_predict:
@@ -104,7 +105,7 @@ async def props(request: AnyRequest) -> dict[str, Any]:
 
 
 @post("/tokenize", status_code=200, summary="llama-server: token ids")
-async def tokenize(data: Tokenize, request: AnyRequest) -> dict[str, Any]:
+async def tokenize(data: JSONBody[Tokenize], request: AnyRequest) -> dict[str, Any]:
     tokenizer = _tokenizer_of(_main_model(request.app.state.service))
     parts = tokenizer.split_at_markers(data.content) if data.parse_special else [data.content]
     ids = await in_thread(lambda: tokenizer.encode_prompt(parts, with_bos=data.add_special))
@@ -120,7 +121,7 @@ async def tokenize(data: Tokenize, request: AnyRequest) -> dict[str, Any]:
 
 
 @post("/apply-template", status_code=200, summary="llama-server: a conversation as a prompt")
-async def apply_template(data: ApplyTemplate, request: AnyRequest) -> dict[str, str]:
+async def apply_template(data: JSONBody[ApplyTemplate], request: AnyRequest) -> dict[str, str]:
     service: Service = request.app.state.service
     template = await service.chat.template()
     _tokenizer_of(service.chat.model)
@@ -157,7 +158,7 @@ async def _warmed(service: Service, request: SuggestRequest) -> AsyncGenerator[P
 
 
 async def _respond(
-    pieces: AsyncGenerator[Piece], data: LlamaCompletion, model: Model
+    pieces: AsyncGenerator[Piece], data: JSONBody[LlamaCompletion], model: Model
 ) -> Response[Any]:
     async def events() -> AsyncGenerator[dict[str, Any]]:
         async with aclosing(pieces):

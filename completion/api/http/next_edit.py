@@ -4,6 +4,7 @@ from contextlib import closing
 from typing import Annotated
 
 from litestar import post
+from litestar.params import JSONBody
 from msgspec import Meta, Struct
 
 from completion.api.access import caller_of
@@ -40,7 +41,7 @@ class NextEditRequest(Struct, rename="camel"):
 
 
 @post("/v1/next-edit", status_code=200, summary="Predict the next edit from the latest ones")
-async def next_edit(data: NextEditRequest, request: AnyRequest) -> Json:
+async def next_edit(data: JSONBody[NextEditRequest], request: AnyRequest) -> Json:
     service: Service = request.app.state.service
     caller = caller_of(request)
     document = data.document.opened()
@@ -58,7 +59,9 @@ async def next_edit(data: NextEditRequest, request: AnyRequest) -> Json:
         return {"edit": {"uri": offer.location} | edit}
 
 
-def _remember(data: NextEditRequest, uri: str, document: Document, history: History) -> None:
+def _remember(
+    data: JSONBody[NextEditRequest], uri: str, document: Document, history: History
+) -> None:
     for each in data.history:
         stop_if_cancelled()
         language = document.language if each.uri in (None, uri) else ""

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from litestar import Response, get, post
+from litestar.params import JSONBody
 from msgspec import Meta, Struct, field
 
 from completion import __version__
@@ -58,7 +59,7 @@ class OllamaShow(Struct):
 
 
 @post("/api/generate", status_code=200, summary="Ollama: complete code or continue a prompt")
-async def generate(data: OllamaGenerate, request: AnyRequest) -> Response[Any]:
+async def generate(data: JSONBody[OllamaGenerate], request: AnyRequest) -> Response[Any]:
     service: Service = request.app.state.service
     if not data.prompt and not data.suffix:  # Ollama's way of asking for a model to be loaded.
         pieces = _nothing()
@@ -75,13 +76,13 @@ async def generate(data: OllamaGenerate, request: AnyRequest) -> Response[Any]:
 
 
 @post("/api/chat", status_code=200, summary="Ollama: answer a conversation")
-async def chat(data: OllamaChat, request: AnyRequest) -> Response[Any]:
+async def chat(data: JSONBody[OllamaChat], request: AnyRequest) -> Response[Any]:
     turns = [message.plain() for message in data.messages]
     return await _respond(_chat(request, turns, data.options), data)
 
 
 @post("/api/show", status_code=200, summary="Ollama: what a model can do")
-async def show(data: OllamaShow, request: AnyRequest) -> dict[str, Any]:
+async def show(data: JSONBody[OllamaShow], request: AnyRequest) -> dict[str, Any]:
     service: Service = request.app.state.service
     chatting = _is_chat(service, data.model or data.name)
     model: Model = service.chat.model if chatting else service.suggester.model
@@ -133,7 +134,7 @@ async def _nothing() -> AsyncGenerator[Piece]:
     yield Piece("", Usage(), finish="stop")
 
 
-async def _respond(pieces: AsyncGenerator[Piece], data: OllamaRequest) -> Response[Any]:
+async def _respond(pieces: AsyncGenerator[Piece], data: JSONBody[OllamaRequest]) -> Response[Any]:
     async def lines() -> AsyncGenerator[dict[str, Any]]:
         async with aclosing(pieces):
             async for piece in pieces:
@@ -144,7 +145,7 @@ async def _respond(pieces: AsyncGenerator[Piece], data: OllamaRequest) -> Respon
     )
 
 
-def _reply(piece: Piece, data: OllamaRequest) -> dict[str, Any]:
+def _reply(piece: Piece, data: JSONBody[OllamaRequest]) -> dict[str, Any]:
     reply: dict[str, Any] = {"model": data.model, "created_at": _now(), "done": bool(piece.finish)}
     if isinstance(data, OllamaChat):
         reply["message"] = {"role": "assistant", "content": piece.text}

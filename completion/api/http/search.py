@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from litestar import post
+from litestar.params import JSONBody
 from msgspec import field
 
 from completion.api.access import caller_of
@@ -16,7 +17,7 @@ class SearchRequest(SearchFields, kw_only=True):
 
 
 @post("/v1/search", status_code=200, summary="Find the code that answers a question")
-async def search(data: SearchRequest, request: AnyRequest) -> SearchResults:
+async def search(data: JSONBody[SearchRequest], request: AnyRequest) -> SearchResults:
     service: Service = request.app.state.service
     await service.take_folders(workspace_of(request), list(map(Path, data.folders)))
     if data.folders and not data.root_uri:

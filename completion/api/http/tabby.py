@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from litestar import Response, get, post
+from litestar.params import JSONBody
 from msgspec import Struct
 
 from completion.api.access import caller_of
@@ -67,7 +68,7 @@ async def server_setting() -> dict[str, bool]:
 
 
 @post("/v1/events", status_code=200, summary="Tabby: what the user did with a suggestion")
-async def events(data: ClientEvent, request: AnyRequest) -> Response[bytes]:
+async def events(data: JSONBody[ClientEvent], request: AnyRequest) -> Response[bytes]:
     service: Service = request.app.state.service
     suggestion = data.completion_id or uuid.uuid4().hex
     await service.monitor.record(_KINDS[data.type], suggestion, caller_of(request).user)
