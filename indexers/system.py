@@ -5,6 +5,7 @@ import os
 import stat
 import subprocess
 import sys
+from pathlib import Path
 
 HAS_INOTIFY = sys.platform == "linux"
 
@@ -32,6 +33,9 @@ else:
             # It may have started children already.
             leads_group = os.getpgid(pid) == pid
             os.setpriority(os.PRIO_PGRP if leads_group else os.PRIO_PROCESS, pid, 19)
+            if sys.platform == "linux" and os.getsid(pid) == pid:
+                # Linux first shares the processor between sessions, by a priority of their own.
+                Path(f"/proc/{pid}/autogroup").write_text("19")
 
     def is_link(status: os.stat_result) -> bool:
         return stat.S_ISLNK(status.st_mode)

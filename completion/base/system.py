@@ -41,7 +41,7 @@ def own_group() -> dict[str, Any]:
 
 
 def own_session() -> dict[str, Any]:
-    """`Popen` options for a child that outlives this process and its terminal."""
+    """`Popen` options for a child that has no terminal, and may outlive this one's."""
     return own_group() if sys.platform == "win32" else {"start_new_session": True}
 
 

@@ -29,13 +29,7 @@ _SETTINGS = {
     "maintenance.autoDetach": "false",
     "pack.threads": "1",
 }
-_NEVER_ASK = {
-    "GIT_TERMINAL_PROMPT": "0",
-    "GCM_INTERACTIVE": "never",
-    # Otherwise ssh asks on the server's terminal.
-    "SSH_ASKPASS_REQUIRE": "force",
-    "GIT_LFS_SKIP_SMUDGE": "1",
-}
+_NEVER_ASK = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GIT_LFS_SKIP_SMUDGE": "1"}
 # A fetch may collect garbage as it ends, and would delete a commit that no ref names.
 _LATEST = "refs/midline/latest"
 # Midline may have been started by a git hook, whose repository these name.
@@ -66,6 +60,8 @@ async def fetch(remote: Remote, known_commit: str | None) -> str:
 
 
 async def _git(remote: Remote, *arguments: str) -> None:
+    # ssh would ask for a password on the server's terminal, if it had one.
+    isolation = system.own_session() if arguments[0] == "fetch" else system.own_group()
     try:
         process = await asyncio.create_subprocess_exec(
             "git",
@@ -76,7 +72,7 @@ async def _git(remote: Remote, *arguments: str) -> None:
             stdin=DEVNULL,
             stdout=DEVNULL,
             stderr=PIPE,
-            **system.own_group(),
+            **isolation,
         )
     except FileNotFoundError:
         raise MidlineError("git is not installed. Install it, or name a folder.") from None
@@ -91,9 +87,7 @@ async def _git(remote: Remote, *arguments: str) -> None:
         if process.returncode is None:
             _kill_with_children(process.pid)
     if process.returncode:
-        lines = without_logins(complaint.decode(errors="replace")).splitlines()
-        # That ssh found no program to ask with is intended, and not the cause.
-        said = " ".join(line.strip() for line in lines if line and "ssh_askpass" not in line)
+        said = " ".join(without_logins(complaint.decode(errors="replace")).split())
         raise MidlineError(
             f"git says: {said[:300].rstrip('.')}. Check the URL and the branch, and that git can "
             "fetch it under the server's account without asking for anything."

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,7 @@ import pytest
 from completion.base.errors import MidlineError
 from completion.base.remotes import remote_from
 from completion.base.settings import load_settings
-from completion.base.system import own_group
+from completion.base.system import own_group, own_session
 from completion.service.git import fetch
 from indexers.system import lower_priority
 from tests.support.git_server import LOGIN, git_server, push
@@ -185,30 +186,67 @@ async def test_fetches_survive_garbage_collection_and_keep_no_old_commit(
 
 
 @pytest.mark.slow
-def test_fetching_and_indexing_give_way_to_the_model(smol, tmp_path, home):
-    push(tmp_path / "shop", rates("first"))
-    flags = "--model", smol, "--chat-model", "none", "--device", "cpu", "--fetch-every", "0.1"
-    with serving(*flags, "--repo", (tmp_path / "shop").as_uri()) as server:
+def test_indexing_gives_way_to_the_model(smol, tmp_path, home):
+    (root := tmp_path / "shop").mkdir()
+    flags = "--model", smol, "--chat-model", "none", "--device", "cpu", "--repo", root
+    with serving(*flags) as server:
         # Linux compares priorities only within a session.
-        session, unseen = os.getsid(server.worker_pid()), {"git", "indexers.index.child"}
+        session = os.getsid(server.worker_pid())
 
-        def sees_both_give_way():
-            push(tmp_path / "shop", rates(f"version_{time.time_ns()}"))
-            for _ in range(50):
-                for process in server.tree():
-                    with suppress(psutil.Error, ProcessLookupError):
-                        if process.nice() == 19 and os.getsid(process.pid) == session:
-                            command = " ".join(process.cmdline())
-                            unseen.difference_update([each for each in unseen if each in command])
-                time.sleep(0.01)
-            return not unseen
+        def indexer_gives_way():
+            (root / "rates.py").write_text(f"rate = {time.time()}\n")
+            for process in server.tree():
+                with suppress(psutil.Error, ProcessLookupError):
+                    if "indexers.index.child" in " ".join(process.cmdline()):
+                        return process.nice() == 19 and os.getsid(process.pid) == session
+            return False
 
-        assert wait_for(sees_both_give_way)
+        assert wait_for(indexer_gives_way)
 
 
-def test_what_git_has_already_started_gives_way_too():
-    with subprocess.Popen(["sh", "-c", "cat; exit"], stdin=subprocess.PIPE, **own_group()) as shell:
+async def test_a_fetch_runs_at_the_lowest_priority(home, monkeypatch):
+    ssh = "for _ in $(seq 100); do [ $(nice) = 19 ] || sleep 0.1; done; echo nice $(nice) >&2 #"
+    monkeypatch.setenv("GIT_SSH_COMMAND", ssh)
+    monkeypatch.setenv("GIT_SSH_VARIANT", "simple")
+    with pytest.raises(MidlineError, match="nice 19"):
+        await fetch(remote_from("git@localhost:shop"), None)
+
+
+@pytest.mark.parametrize("isolation", [own_group, own_session])
+def test_what_git_has_already_started_gives_way_too(isolation):
+    def session_priority(pid):
+        file = Path(f"/proc/{pid}/autogroup")
+        return file.read_text().split()[-1] if file.exists() else None
+
+    def own_priorities():
+        return psutil.Process().nice(), session_priority(os.getpid())
+
+    before = own_priorities()
+    with subprocess.Popen(["sh", "-c", "cat; exit"], stdin=subprocess.PIPE, **isolation()) as shell:
         (child,) = wait_for(psutil.Process(shell.pid).children)
-        own_priority = psutil.Process().nice()
         lower_priority(shell.pid)
-        assert (child.nice(), psutil.Process().nice()) == (19, own_priority)
+        assert child.nice() == 19
+        if isolation is own_session:
+            # Linux takes ten such changes a second, from all processes together.
+            wait_for(
+                lambda: lower_priority(shell.pid) or session_priority(child.pid) in ("19", None)
+            )
+    assert own_priorities() == before
+
+
+def test_an_ssh_that_asks_on_the_terminal_fails_at_once(home, monkeypatch):
+    # As ssh does for an unknown host.
+    monkeypatch.setenv("GIT_SSH_COMMAND", "head -n 1 /dev/tty #")
+    monkeypatch.setenv("GIT_SSH_VARIANT", "simple")
+    code = (
+        "import asyncio, os, sys; os.login_tty(int(sys.argv[1]))\n"
+        "from completion.base.remotes import remote_from\n"
+        "from completion.service.git import fetch\n"
+        "sys.tracebacklimit = 0\n"
+        "asyncio.run(asyncio.wait_for(fetch(remote_from('git@localhost:shop'), None), 60))"
+    )
+    screen, terminal = os.openpty()
+    with open(screen, "rb", 0) as shown, open(terminal, "rb", 0):  # noqa: PTH123 (descriptors)
+        command = [sys.executable, "-c", code, str(terminal)]
+        subprocess.run(command, pass_fds=[terminal], check=False)
+        assert b"git says: head" in shown.read(1 << 16)
