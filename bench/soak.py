@@ -157,11 +157,13 @@ class Soak:
 def _held(server: Served) -> dict[str, float]:
     """What must be the same before and after."""
     count = "num_fds" if psutil.POSIX else "num_handles"
+    # Asking first makes this client close the idle connections of its own pool.
+    queued, connections = server.metric("queue"), server.metric("connections")
     return {
         "descriptors": sum(getattr(each, count)() for each in server.tree()),
         "processes": len(server.tree()),
-        "queued": server.metric("queue"),
-        "connections": server.metric("connections"),
+        "queued": queued,
+        "connections": connections,
     }
 
 
