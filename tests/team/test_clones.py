@@ -15,7 +15,7 @@ import pytest
 from completion.base.errors import MidlineError
 from completion.base.remotes import remote_from
 from completion.base.settings import load_settings
-from completion.base.system import own_group, own_session
+from completion.base.system import own_group, own_session, read_system_file
 from completion.service.git import fetch
 from indexers.system import lower_priority
 from tests.support.git_server import LOGIN, git_server, push
@@ -215,8 +215,8 @@ async def test_a_fetch_runs_at_the_lowest_priority(home, monkeypatch):
 @pytest.mark.parametrize("isolation", [own_group, own_session])
 def test_what_git_has_already_started_gives_way_too(isolation):
     def session_priority(pid):
-        file = Path(f"/proc/{pid}/autogroup")
-        return file.read_text().split()[-1] if file.exists() else None
+        # Empty where Linux does not group by session, and in the session that it started with.
+        return read_system_file(Path(f"/proc/{pid}/autogroup")).rpartition(" ")[2]
 
     def own_priorities():
         return psutil.Process().nice(), session_priority(os.getpid())
@@ -228,8 +228,8 @@ def test_what_git_has_already_started_gives_way_too(isolation):
         assert child.nice() == 19
         if isolation is own_session:
             # Linux takes ten such changes a second, from all processes together.
-            wait_for(
-                lambda: lower_priority(shell.pid) or session_priority(child.pid) in ("19", None)
+            assert wait_for(
+                lambda: lower_priority(shell.pid) or session_priority(child.pid) in ("19", "")
             )
     assert own_priorities() == before
 
