@@ -14,6 +14,8 @@ from completion.base.settings import Settings
 from completion.models.sources.source import is_upstream
 
 _HEALTH_CHECK_SECONDS = 2
+# Ray's usual event loop cannot start a worker in a process group of its own.
+_RUNTIME = {"env_vars": {"RAY_USE_UVLOOP": "0"}}
 
 
 def deploy(settings: Settings, least_context: int) -> list[Any]:
@@ -39,7 +41,7 @@ def deploy(settings: Settings, least_context: int) -> list[Any]:
     serve.start(proxy_location=ProxyLocation.Disabled, logging_config=quiet)
     engine: Any = serve.deployment(
         name="engine",
-        ray_actor_options=needs,
+        ray_actor_options={**needs, "runtime_env": _RUNTIME},
         max_ongoing_requests=3 * limits.QUEUE,
         health_check_period_s=_HEALTH_CHECK_SECONDS,
         graceful_shutdown_timeout_s=1,

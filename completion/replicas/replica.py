@@ -9,7 +9,7 @@ import socket
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
-from completion.base.background import Tasks, no_progress
+from completion.base.background import Tasks, log, no_progress
 from completion.base.errors import MidlineError
 from completion.base.roles import Role
 from completion.base.settings import Settings
@@ -76,4 +76,8 @@ class Replica:
             await self._engine.load()
         except MidlineError as error:
             return str(error)
+        except Exception as error:
+            # The front end would take a raised error for a lost replica, and wait for ever.
+            log.exception("The replica could not start")
+            return f"It could not start ({error!r}). Ray's log of that replica has the details."
         return ""
