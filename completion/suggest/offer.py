@@ -152,11 +152,11 @@ class Offer:
         return self._described(self._reading.suggestion(chosen))
 
     def _described(self, made: Suggestion) -> Suggestion:
-        if self._continuation.request is not self._request:
+        if self._continuation.request is not self._request and not made.from_precedent:
             # The request that began the continuation has paid for the prompt.
             n_tokens = made.usage.prompt_tokens
             usage = replace(made.usage, cached_tokens=n_tokens, prefilled_tokens=0, prefill_ms=0.0)
-            made = replace(made, usage=usage)
+            made = replace(made, usage=usage, from_memory=True)
         return replace(made, id=self._id, context=self._prompt.held.context)
 
     def _try_precedent(self) -> None:

@@ -106,6 +106,7 @@ class Suggestion:
     stopped_by: str = ""
     rules: tuple[str, ...] = ()
     raw: str = ""
+    # It goes on from an earlier request's text, and needed no prompt of its own.
     from_memory: bool = False
     from_precedent: bool = False
     prompt: Sequence[Part] = ()

@@ -44,7 +44,8 @@ async def test_agreeing_keys_join_the_generation_though_each_hangs_up(desk, deli
     for typed in ("", "t", "to"):
         await desk.hang_up_on(typed)
     desk.model.allow(3)
-    assert (await desk.key("tot")).text == "al ="
+    made = await desk.key("tot")
+    assert (made.text, made.from_memory) == ("al =", True)
     assert len(desk.model.asked) == 1
 
 
@@ -55,7 +56,8 @@ async def test_a_disagreeing_key_ends_the_generation_and_starts_its_own(desk):
     await eventually(lambda: len(desk.model.asked) == 2)
     assert desk.model.n_running == 1
     desk.model.allow()
-    assert (await asking).text == "ray"
+    made = await asking
+    assert (made.text, made.from_memory) == ("ray", False)
 
 
 async def test_a_generation_that_nobody_comes_back_for_ends(desk):

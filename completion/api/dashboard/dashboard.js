@@ -175,7 +175,7 @@ function reuse(samples, since) {
     ),
     quiet(
       `${percent(total("cached_tokens") / total("prompt_tokens"))} of prompt tokens were cached. ` +
-        `${samples.length - asked.length} of ${samples.length} requests needed no model.`,
+        `${samples.length - asked.length} of ${samples.length} requests needed no new prompt.`,
     ),
   ];
 }
