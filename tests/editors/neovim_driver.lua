@@ -9,6 +9,40 @@ function M.wait(what, condition)
   end
 end
 
+function M.pause(milliseconds)
+  local resume_at = vim.uv.now() + milliseconds
+  M.wait('a pause', function()
+    return vim.uv.now() > resume_at
+  end)
+end
+
+--- Attaches a language server that finds definitions and types. `handle(method, params, reply)` answers for it.
+function M.start_language_server(handle)
+  local function request(method, params, answer)
+    local reply = vim.schedule_wrap(function(result)
+      answer(nil, result)
+    end)
+    if method == 'initialize' then
+      reply({ capabilities = { definitionProvider = true, typeDefinitionProvider = true } })
+    else
+      handle(method, params, reply)
+    end
+    return true, 1
+  end
+  local function nothing() end
+  vim.lsp.start({
+    name = 'stand-in',
+    cmd = function()
+      return { request = request, notify = nothing, is_closing = nothing, terminate = nothing }
+    end,
+  })
+end
+
+--- A language server's answer that names one place.
+function M.locations(file, line, character)
+  return { { uri = vim.uri_from_fname(file), range = { start = { line = line, character = character } } } }
+end
+
 function M.client()
   return vim.lsp.get_clients()[1]
 end
