@@ -77,7 +77,9 @@ class Texts:
                 while not reading.ending:
                     written.append(await anext(pieces))
                     reading.feed(written[-1])
-            words = guess_line(request.prefix, request.suffix, self._retrieval.related_files)
+            words = guess_line(
+                request.prefix, request.suffix, self._retrieval.related_files.values()
+            )
             self._known[key] = written, words
         return self._known[key]
 

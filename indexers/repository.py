@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from indexers.context import IndexStatus
-from indexers.index.changes import EVERYTHING, ChangeLog
+from indexers.files.walk import WHOLE_ROOT
+from indexers.index.changes import ChangeLog
 from indexers.index.child import ChildUpdater
 from indexers.index.database import IndexFiles
 from indexers.index.update import not_started, update_index
@@ -60,8 +61,8 @@ class Repository:
         return tuple(problems)
 
     def index_now(self) -> IndexStatus:
-        status, _ = update_index(self.files, [""], self._report, self._closed.is_set)
-        self._record([EVERYTHING])
+        status, _ = update_index(self.files, [WHOLE_ROOT], self._report, self._closed.is_set)
+        self._record([WHOLE_ROOT])
         self._report(status)
         return status
 
@@ -102,14 +103,14 @@ class Repository:
 
     def _run(self) -> None:
         self._report(self.status)
-        scopes = [""]
+        scopes = [WHOLE_ROOT]
         delay = _RETRY_SECONDS
         with contextlib.closing(self._watcher):
             while not self._closed.is_set():
                 if (identity := _identity_of(self.root)) != self._identity:
                     self._identity = identity
                     self._watcher.close()
-                    scopes = [""]
+                    scopes = [WHOLE_ROOT]
                 self._interrupted.clear()
                 status, folders = self._child.update(scopes)
                 self._record(scopes)
@@ -118,7 +119,7 @@ class Repository:
                     self._watcher.close()
                     if not self._closed.is_set():
                         self._interrupted.wait(delay)
-                    scopes = [""]
+                    scopes = [WHOLE_ROOT]
                     delay = min(4 * delay, _LONGEST_RETRY_SECONDS)
                 else:
                     scopes = self._await_changes(status, folders)
@@ -139,12 +140,12 @@ class Repository:
             # Events were lost, so start afresh, but never in a tight loop.
             self._watcher.close()
             self._closed.wait(_RETRY_SECONDS)
-            return [""]
+            return [WHOLE_ROOT]
 
     def _record(self, scopes: list[str]) -> None:
         # A folder is read again when its ignore rules change, which other roots may obey too.
         has_folder = any(os.path.isdir(self.root / each) for each in scopes)  # noqa: PTH112 (never raises)
-        self._changes.record([EVERYTHING] if has_folder else scopes)
+        self._changes.record([WHOLE_ROOT] if has_folder else scopes)
 
     def _has_database(self) -> bool:
         return os.path.lexists(self.files.database)

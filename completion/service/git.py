@@ -51,7 +51,9 @@ async def fetch(remote: Remote, known_commit: str | None) -> str:
         # Clients are matched by it.
         await _git(remote, "config", "remote.origin.url", remote.url)
     refspec = f"+{remote.branch or 'HEAD'}:{_LATEST}"
-    await _git(remote, "fetch", "--quiet", "--depth=1", "--no-tags", "origin", refspec)
+    arguments = ["fetch", "--quiet", "--depth=1", "--no-tags", "origin", refspec]
+    # ssh would ask for a password on the server's terminal, if it had one.
+    await _git(remote, *arguments, without_terminal=True)
     commit = (repository / "FETCH_HEAD").read_bytes().split()[0].decode()
     if commit != known_commit:
         await _git(remote, "checkout", "--quiet", "--force", "--detach", commit)
@@ -59,9 +61,8 @@ async def fetch(remote: Remote, known_commit: str | None) -> str:
     return commit
 
 
-async def _git(remote: Remote, *arguments: str) -> None:
-    # ssh would ask for a password on the server's terminal, if it had one.
-    isolation = system.own_session() if arguments[0] == "fetch" else system.own_group()
+async def _git(remote: Remote, *arguments: str, without_terminal: bool = False) -> None:
+    isolation = system.own_session() if without_terminal else system.own_group()
     try:
         process = await asyncio.create_subprocess_exec(
             "git",

@@ -11,6 +11,9 @@ from indexers.files.ignore import IgnoreRules
 from indexers.files.secrets import is_secret_folder
 from indexers.system import is_link
 
+# The relative path of the root itself.
+WHOLE_ROOT = ""
+
 
 class WalkEntry(NamedTuple):
     path: str
@@ -26,16 +29,16 @@ class Walk:
 
     def __init__(self, root: Path, state_dir: Path | None = None) -> None:
         self.folders: list[str] = []
+        self.rules = IgnoreRules(root)
         self._root = root
         self._state_dir = state_dir
-        self._rules = IgnoreRules(root)
 
     def entry(self, path: str) -> WalkEntry | None:
         """None if there is no such file, or a folder above it is left out."""
         return next((each for each in self.entries(path) if each.path == path), None)
 
     def entries(self, scope: str) -> Iterator[WalkEntry]:
-        """The entries at or under a relative path, in order. The root is the empty path."""
+        """The entries at or under a relative path, in order."""
         parts = scope.split("/")
         if scope and is_secret_folder(str(self._root.joinpath(*parts[:-1]))):
             return
@@ -48,14 +51,14 @@ class Walk:
             try:
                 status = os.lstat(location)
                 is_folder = stat.S_ISDIR(status.st_mode)
-                if path and self._rules.ignores(path, is_folder=is_folder):
+                if path and self.rules.ignores(path, is_folder=is_folder):
                     yield WalkEntry(_storable(path), 0, 0, "ignored")
                 elif path != _storable(path):
                     yield WalkEntry(_storable(path), 0, 0, "unreadable")
                 elif is_link(status):
                     yield WalkEntry(path, 0, 0, "link")
                 elif stat.S_ISREG(status.st_mode):
-                    is_wanted = self._rules.insists_on(path)
+                    is_wanted = self.rules.insists_on(path)
                     yield WalkEntry(path, status.st_size, status.st_mtime_ns, None, is_wanted)
                 elif not is_folder:
                     yield WalkEntry(path, 0, 0, "unreadable")
@@ -79,7 +82,7 @@ class Walk:
                 return False
         except OSError:
             return False
-        return not (self._rules.ignores(folder, is_folder=True) or self._reason_to_stay_out(folder))
+        return not (self.rules.ignores(folder, is_folder=True) or self._reason_to_stay_out(folder))
 
     def _reason_to_stay_out(self, folder: str) -> str | None:
         location = self._root / folder

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Iterable
 from itertools import accumulate, islice
 
+from indexers.files.walk import WHOLE_ROOT
+
 _UPDATES_KEPT = 32
-# The scope of an update that may have changed any file.
-EVERYTHING = ""
 
 
 class ChangeLog:
@@ -34,7 +34,7 @@ class ChangeLog:
             return False
         if n_updates > len(updates):
             return True
-        covering = {EVERYTHING}
+        covering = {WHOLE_ROOT}
         for path in paths:
             covering.update(accumulate(path.split("/"), lambda folder, name: f"{folder}/{name}"))
         return any(not covering.isdisjoint(scopes) for scopes in updates)

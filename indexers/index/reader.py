@@ -3,7 +3,6 @@
 import json
 import sqlite3
 from collections.abc import Iterable
-from functools import cache
 from typing import Any, NamedTuple
 
 from indexers.index.database import backwards, definition_from_row, imports_from_json
@@ -212,16 +211,10 @@ class Reader:
         except UnicodeDecodeError as error:
             raise sqlite3.DatabaseError("its schema is malformed") from error
         # By column, which is several times quicker than by row.
-        if rows and [set(map(type, column)) for column in zip(*rows, strict=True)] != _as_sets(
-            shape
-        ):
+        found = [set(map(type, column)) for column in zip(*rows, strict=True)]
+        if rows and found != [{each} for each in shape]:
             raise sqlite3.DatabaseError("a row is malformed")
         return rows
-
-
-@cache
-def _as_sets(shape: tuple[type, ...]) -> list[set[type]]:
-    return [{each} for each in shape]
 
 
 def _forwards(key: str) -> str:

@@ -17,7 +17,7 @@ from indexers.files.notebooks import MAX_NOTEBOOK_BYTES, code_of, is_notebook
 from indexers.files.secrets import redact
 from indexers.files.skips import MAX_FILE_BYTES, reason_by_content, reason_by_name
 from indexers.files.text import decode, normalise
-from indexers.files.walk import Walk, WalkEntry
+from indexers.files.walk import WHOLE_ROOT, Walk, WalkEntry
 from indexers.index.database import IndexFiles, is_damage, open_for_writing
 from indexers.index.writer import IndexWriter, Known
 from indexers.languages import is_source_file
@@ -75,7 +75,7 @@ def update_index(
             except (TypeError, ValueError, OverflowError):
                 pass  # A damaged row. Were it anything else, the second attempt would raise too.
             files.discard()
-            return _IndexUpdate(files, report, should_stop).run([""])
+            return _IndexUpdate(files, report, should_stop).run([WHOLE_ROOT])
     except (_Stopped, Timeout):
         return failed(files.root, "it was stopped before the end")
     except (OSError, sqlite3.Error) as error:
@@ -111,7 +111,9 @@ class _IndexUpdate:
         try:
             # An index that is new, or was rebuilt just now, needs more than the latest changes.
             is_empty = database.execute("SELECT 1 FROM files LIMIT 1").fetchone() is None
-            return self._update(IndexWriter(database), [""] if is_empty else _outermost(scopes))
+            return self._update(
+                IndexWriter(database), [WHOLE_ROOT] if is_empty else _outermost(scopes)
+            )
         finally:
             database.close()
 

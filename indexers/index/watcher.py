@@ -9,6 +9,7 @@ from typing import Protocol
 
 from indexers import system
 from indexers.files.ignore import IGNORE_FILES, IgnoreRules
+from indexers.files.walk import WHOLE_ROOT
 from indexers.index.database import IndexFiles
 
 # watchfiles sleeps this long between looks at its queue of events; it never looks at the disk.
@@ -42,7 +43,7 @@ class _TreeEvents:
         self._root = root
         self._notify = RustNotify([str(root)], False, False, 0, True, True)
         self._interrupted = threading.Event()
-        self._new = [""]
+        self._new = [WHOLE_ROOT]
 
     def watch(self, folders: Iterable[str]) -> list[str]:
         new = self._new
@@ -96,8 +97,8 @@ class Watcher:
         self._pending = set()
         if self._woken.is_set():
             self._woken.clear()
-            return [""]
-        return scopes if len(scopes) <= _MAX_SCOPES else [""]
+            return [WHOLE_ROOT]
+        return scopes if len(scopes) <= _MAX_SCOPES else [WHOLE_ROOT]
 
     def wake(self) -> None:
         with self._lock:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import lru_cache
 
 from indexers.context import Hint, Query, Snippet
-from indexers.files.ignore import IgnoreRules
 from indexers.files.locations import name_of, path_of
 from indexers.files.notebooks import code_of, is_cell, is_notebook, other_cells
 from indexers.files.secrets import redact
@@ -29,7 +28,8 @@ class Sources:
     def __init__(self, query: Query, match: Match) -> None:
         self._query = query
         self._match = match
-        self._rules = IgnoreRules(match.root) if match.root else None
+        self._walk = Walk(match.root) if match.root else None
+        self._rules = self._walk.rules if self._walk else None
 
     def buffers(self) -> dict[str, str]:
         """Open files by path. One that may not be quoted is empty, which hides its stored copy."""
@@ -80,10 +80,10 @@ class Sources:
 
     def changed_on_disk(self, paths: Iterable[str], reader: Reader) -> dict[str, str]:
         """The present text of the stored files that have changed since they were indexed."""
-        if (root := self._match.root) is None:
+        root, walk = self._match.root, self._walk
+        if root is None or walk is None:
             return {}
         changed = {}
-        walk = Walk(root)
         for path in paths:
             if (stored := reader.file(path)) is None:
                 continue

@@ -2,10 +2,11 @@
 
 import random
 
-from indexers.index.changes import EVERYTHING, ChangeLog
+from indexers.files.walk import WHOLE_ROOT
+from indexers.index.changes import ChangeLog
 
 PATHS = ["a.py", "src/a.py", "src/ab.py", "src/deep/b.py", "srcs/a.py"]
-SCOPES = [*PATHS, "src", "src/deep", "src/a", EVERYTHING]
+SCOPES = [*PATHS, "src", "src/deep", "src/a", WHOLE_ROOT]
 
 
 def test_it_never_misses_a_change_and_is_exact_for_recent_ones():

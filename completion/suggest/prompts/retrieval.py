@@ -33,9 +33,8 @@ class Retrieval:
         self._retriever = retriever
         self._count = count
         self._turn = asyncio.Lock()
-        # The text of the other files that the latest context drew on, the most useful last.
-        self.related_files: list[str] = []
-        self._related_paths: list[str] = []
+        # By path, the other files that the latest context drew on, the most useful last.
+        self.related_files: dict[str, str] = {}
 
     def revision(self, request: SuggestRequest) -> tuple[int, int]:
         return request.workspace.revision, self._retriever.changes.revision
@@ -45,7 +44,7 @@ class Retrieval:
         workspace_revision, index_revision = held.revision
         if workspace_revision != request.workspace.revision:
             return True
-        paths = [*self._related_paths, *(snippet.path for snippet in held.context.snippets)]
+        paths = [*self.related_files, *(snippet.path for snippet in held.context.snippets)]
         return self._retriever.changes.may_have_changed(paths, since=index_revision)
 
     async def new_prompt(
@@ -90,9 +89,8 @@ class Retrieval:
         texts = self._retriever.quoted_files(query, [*quoted, *context.related_paths])
         places = {path: place for place, path in enumerate([*quoted, *context.related_paths])}
         in_order = sorted(texts, key=lambda path: places.get(path, len(quoted)))
-        self._related_paths = in_order
         share = _RELATED_CHARS // max(1, len(texts))
-        self.related_files = [texts[path][:share] for path in in_order]
+        self.related_files = {path: texts[path][:share] for path in in_order}
         paths = {snippet.path for snippet in context.snippets}
         bare = {path: _LAYOUT.sub("", texts.get(path, query.text)) for path in paths}
         return frozenset(

@@ -49,7 +49,7 @@ class TextAhead:
 
     def precedent(self, request: SuggestRequest) -> list[Piece]:
         """Returns the words that followed the same text elsewhere in the user's code."""
-        return guess_line(request.prefix, request.suffix, self._retrieval.related_files)
+        return guess_line(request.prefix, request.suffix, self._retrieval.related_files.values())
 
     def stop(self) -> None:
         """Stops the model, as soon as no request is waiting for it."""

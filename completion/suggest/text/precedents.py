@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -39,7 +39,7 @@ class _Match:
         return self.share * math.pow(min(self.n_matched, _LONGEST_MATCH), _GROWTH)
 
 
-def guess_line(prefix: str, suffix: str, other_files: Sequence[str]) -> list[Piece]:
+def guess_line(prefix: str, suffix: str, other_files: Iterable[str]) -> list[Piece]:
     """Returns the likeliest words, one a piece. A newline ends them, if they get that far."""
     matches = _matches(prefix, suffix, other_files)
     words: list[Piece] = []
@@ -69,7 +69,7 @@ def guess_line(prefix: str, suffix: str, other_files: Sequence[str]) -> list[Pie
     return words
 
 
-def _matches(prefix: str, suffix: str, other_files: Sequence[str]) -> list[_Match]:
+def _matches(prefix: str, suffix: str, other_files: Iterable[str]) -> list[_Match]:
     near = prefix[-_CONTEXT_CHARS:]
     # At a line's start there is nothing to match, and the user pauses long enough for the model.
     line = near.rpartition("\n")[2].lstrip()

@@ -15,7 +15,13 @@ from indexers.retrieval.definitions.pool import (
     Candidate,
     Pool,
 )
-from indexers.retrieval.definitions.resolver import SELF_NAMES, Module, Resolver, Target
+from indexers.retrieval.definitions.resolver import (
+    SELF_NAMES,
+    Module,
+    Resolver,
+    Target,
+    is_function,
+)
 from indexers.retrieval.similar import Passage
 from indexers.retrieval.view import MAX_NAMESAKES, View
 
@@ -86,10 +92,8 @@ class Gatherer:
             nearness = self._nearby.get((alias,), 0.0)
             for target in targets:
                 # Reading all that a library offers is for those that the cursor is near.
-                path = target.paths[0] if isinstance(target, Module) else target.path
-                is_function = isinstance(target, Definition) and target.kind == "function"
                 is_expected = nearness or unused or self._view.members_used_after(alias)
-                if path in self._view.libraries and (is_function or not is_expected):
+                if target.path in self._view.libraries and (is_function(target) or not is_expected):
                     continue
                 if item.name == EVERYTHING:
                     self._pool.add_members(target, f"imported from {item.module}", {"wildcard": 1})

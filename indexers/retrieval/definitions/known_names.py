@@ -7,7 +7,7 @@ from indexers.context import Members
 from indexers.names import IDENTIFIER, Chain
 from indexers.outline import Definition
 from indexers.retrieval.cursor import Cursor
-from indexers.retrieval.definitions.resolver import Module, Resolver, Target
+from indexers.retrieval.definitions.resolver import Module, Resolver, Target, is_function
 from indexers.retrieval.view import View
 
 _MAX_RECEIVERS = 80
@@ -45,7 +45,7 @@ def known_members(view: View, cursor: Cursor, resolver: Resolver) -> dict[str, M
         targets = resolver.at_cursor(chain)
         # Reading all that a library offers is for those that the cursor is near.
         if any(
-            _is_function(each) or (_path(each) in view.libraries and chain not in near)
+            is_function(each) or (each.path in view.libraries and chain not in near)
             for each in targets
         ):
             continue
@@ -57,14 +57,6 @@ def known_members(view: View, cursor: Cursor, resolver: Resolver) -> dict[str, M
             possible = _possible(holders[0], view, cursor, resolver) if is_exact else None
             found[".".join(chain)] = Members(frozenset(members), possible)
     return found
-
-
-def _is_function(target: Target) -> bool:
-    return isinstance(target, Definition) and target.kind == "function"
-
-
-def _path(target: Target) -> str:
-    return target.paths[0] if isinstance(target, Module) else target.path
 
 
 def _is_exact(chain: Chain, target: Target, holder: Target, cursor: Cursor) -> bool:

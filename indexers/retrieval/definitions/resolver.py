@@ -33,8 +33,16 @@ _Item = TypeVar("_Item")
 class Module(NamedTuple):
     paths: tuple[str, ...]
 
+    @property
+    def path(self) -> str:
+        return self.paths[0]
+
 
 Target = Definition | Module
+
+
+def is_function(target: Target) -> bool:
+    return isinstance(target, Definition) and target.kind == "function"
 
 
 class Resolver:
