@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from indexers.files.git import enclosing_work_tree, normalise_remote, remotes_of, worktree_inside
 from indexers.files.locations import is_absolute, name_of, path_of
+from indexers.languages import any_language_of
+from indexers.languages.others import OTHER
 
 _MAX_DEPTH = 40
 
@@ -101,7 +103,7 @@ def _in_new_folder(root: Path, path: str) -> Match | None:
     """For a server's only repository: a relative path, or one through a folder that it has."""
     parts = path.split("/")
     # With no real file in it, a path only names a repository, and that is not this one.
-    if "." not in parts[-1]:
+    if "." not in parts[-1] and any_language_of(path) is OTHER:
         return None
     for start in range(max(0, len(parts) - _MAX_DEPTH), len(parts) - 1):
         inside = parts[start:]

@@ -297,13 +297,17 @@ def test_the_standard_library_is_read_for_the_cursors_line_only(project, tmp_pat
 
 @pytest.mark.parametrize(
     ("location", "path"),
-    [("billing/new.py", "billing/new.py"), ("/home/me/work/app/tax/new.py", "app/tax/new.py")],
+    [
+        ("billing/new.py", "billing/new.py"),
+        ("ci/SConstruct", "ci/SConstruct"),
+        ("/home/me/work/app/tax/new.py", "app/tax/new.py"),
+    ],
 )
 def test_a_remote_file_in_a_new_folder_gets_the_only_repository(project, location, path):
     write(project.root, {"app/prices.py": "def net(gross): pass\n"})
     project.watch(shared=True)
     text = "from app.prices import net\nnet("
-    query = Query(text, len(text), location, local=False)
+    query = Query(text, len(text), location, language="python", local=False)
     context = project.repositories.retrieve(query, 200, count_tokens)
     assert context.path == path
     assert "def net(gross)" in text_of(context)
