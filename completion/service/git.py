@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from asyncio.subprocess import DEVNULL, PIPE
 from contextlib import suppress
 
@@ -34,6 +35,9 @@ _NEVER_ASK = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GIT_LFS_S
 _LATEST = "refs/midline/latest"
 # Midline may have been started by a git hook, whose repository these name.
 _OF_ANOTHER_REPOSITORY = ("GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
+# For ordinary accounts, Linux lowers the priority of only one session in each tenth of a second.
+_SECONDS_BETWEEN_STARTS = 0.15
+_next_start = 0.0
 
 
 async def fetch(remote: Remote, known_commit: str | None) -> str:
@@ -52,6 +56,7 @@ async def fetch(remote: Remote, known_commit: str | None) -> str:
         await _git(remote, "config", "remote.origin.url", remote.url)
     refspec = f"+{remote.branch or 'HEAD'}:{_LATEST}"
     arguments = ["fetch", "--quiet", "--depth=1", "--no-tags", "origin", refspec]
+    await _wait_for_turn()
     # ssh would ask for a password on the server's terminal, if it had one.
     await _git(remote, *arguments, without_terminal=True)
     commit = (repository / "FETCH_HEAD").read_bytes().split()[0].decode()
@@ -59,6 +64,14 @@ async def fetch(remote: Remote, known_commit: str | None) -> str:
         await _git(remote, "checkout", "--quiet", "--force", "--detach", commit)
         await _git(remote, "clean", "--quiet", "--force", "-d", "-x")
     return commit
+
+
+async def _wait_for_turn() -> None:
+    """Keeps the fetches of different clones from starting at the same moment."""
+    global _next_start
+    start = max(_next_start, time.monotonic())
+    _next_start = start + _SECONDS_BETWEEN_STARTS
+    await asyncio.sleep(start - time.monotonic())
 
 
 async def _git(remote: Remote, *arguments: str, without_terminal: bool = False) -> None:

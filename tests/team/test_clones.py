@@ -16,6 +16,7 @@ from completion.base.errors import MidlineError
 from completion.base.remotes import remote_from
 from completion.base.settings import load_settings
 from completion.base.system import own_group, own_session, read_system_file
+from completion.service import git
 from completion.service.git import fetch
 from indexers.system import lower_priority
 from tests.support.git_server import LOGIN, git_server, push
@@ -210,6 +211,16 @@ async def test_a_fetch_runs_at_the_lowest_priority(home, monkeypatch):
     monkeypatch.setenv("GIT_SSH_VARIANT", "simple")
     with pytest.raises(MidlineError, match="nice 19"):
         await fetch(remote_from("git@localhost:shop"), None)
+
+
+async def test_fetches_start_far_enough_apart_to_each_be_given_that_priority(home, monkeypatch):
+    starts = []
+    monkeypatch.setattr(git, "lower_priority", lambda _: starts.append(time.monotonic()))
+    remotes = [remote_from((home / f"missing-{number}").as_uri()) for number in range(5)]
+    asked_at = time.monotonic()
+    await asyncio.gather(*(fetch(each, "0") for each in remotes), return_exceptions=True)
+    assert len(starts) == 5
+    assert all(start >= asked_at + 0.1 * number for number, start in enumerate(starts))
 
 
 @pytest.mark.parametrize("isolation", [own_group, own_session])
