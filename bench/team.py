@@ -26,7 +26,8 @@ from completion.store.events import MIGRATIONS
 
 _INTERVAL_SECONDS = 20
 _N_PUSHES = 2
-_N_KEYS = 800
+# Fewer leave the 95th percentile too uncertain to tell a tenth.
+_N_KEYS = 2000
 _BURST_KEYS = 8
 _KEY_GAP = 0.12
 _WARM_TOKENS = 8
