@@ -1,5 +1,6 @@
 """What a team's features cost: fetching beside keys, and reporting on many events."""
 
+import argparse
 import asyncio
 import os
 import random
@@ -166,10 +167,13 @@ def report_seconds(folder: Path, n_events: int) -> float:
 
 
 def main(scratch: Path) -> None:
+    parser = argparse.ArgumentParser("python -m bench.team", description=__doc__)
+    parser.add_argument("--threads", type=int, default=default_threads(), help="for the model")
+    options = parser.parse_args()
     model = smol_fim()
     move_to_own_home()
     origin = Origin(scratch / "shop")
-    flags = [*typing_flags(model, default_threads()), "--max-tokens", 1, "--repo-tokens", 128]
+    flags = [*typing_flags(model, options.threads), "--max-tokens", 1, "--repo-tokens", 128]
     flags += ["--repo", origin.url]
     print(HEADINGS)
     freshness(flags, origin)
