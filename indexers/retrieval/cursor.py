@@ -11,6 +11,7 @@ from indexers.languages import Language, language_of
 from indexers.languages.scripting.python import PYTHON
 from indexers.names import IDENTIFIER, Chain, chains_in, pairs_in, receiver_before
 from indexers.outline import Definition, Outline, Span, outline_of
+from indexers.syntax.indentation import indent_of
 from indexers.syntax.lexer import closers_after
 from indexers.syntax.regions import code_at, code_of
 
@@ -101,8 +102,8 @@ class Cursor:
             # An empty line belongs to the code that touches it, or else to the code that follows.
             touching = self.lines[self.line - 1] if self.line else ""
             line = touching if touching.strip() else next(iter(self.lines_below(1)), "")
-            return _indent_of(line) + touching.rstrip().endswith(":")
-        return _indent_of(line)
+            return indent_of(line) + touching.rstrip().endswith(":")
+        return indent_of(line)
 
     def _is_inside(self, span: Span) -> bool:
         if span.first_line > self.line:
@@ -113,7 +114,7 @@ class Cursor:
             return False
         # An indented block ends at its last statement, but the user may be adding another.
         follows = not any(line.strip() for line in self.lines[span.last_line + 1 : self.line])
-        return follows and self._indent() > _indent_of(self.lines[span.first_line])
+        return follows and self._indent() > indent_of(self.lines[span.first_line])
 
     def _local_names(self) -> dict[str, list[Definition]]:
         """The bindings of each name in scope, latest first."""
@@ -184,8 +185,8 @@ def _closed(text: str, indent: int, language: Language) -> str:
     elif language.blocks == "end":
         margins = [indent]
         for line in reversed(text.split("\n")):
-            if line.strip() and _indent_of(line) < margins[-1]:
-                margins.append(_indent_of(line))
+            if line.strip() and indent_of(line) < margins[-1]:
+                margins.append(indent_of(line))
         ending += " end" * (len(margins) - 1 - len(closers))
     return f"{text}\n{ending}\n"
 
@@ -198,10 +199,6 @@ def _merged(above: Outline, whole: Outline, line: int) -> Outline:
         import_statements=sorted(dict(above.import_statements + whole.import_statements).items()),
         definitions=above.definitions + below,
     )
-
-
-def _indent_of(line: str) -> int:
-    return len(line) - len(line.lstrip())
 
 
 def _count_names(lines: list[str]) -> Counter[str]:
