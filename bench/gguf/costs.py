@@ -17,7 +17,10 @@ _MB = 1e6
 _PEAK_TARGET = 2000
 _N_LISTED = 20
 _CONVERT = """
-import resource, sys
+import os, resource, sys
+# A new program inherits the peak of the process that started it, and a fork does not.
+if os.fork():
+    sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
 from completion.models.graph_cache import ensure_graph
 from completion.models.sources.source import named_source
 from completion.models.tokenizers.tokenizer import Tokenizer
