@@ -296,18 +296,18 @@ def test_the_standard_library_is_read_for_the_cursors_line_only(project, tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("location", "path"),
+    ("location", "path", "language"),
     [
-        ("billing/new.py", "billing/new.py"),
-        ("ci/SConstruct", "ci/SConstruct"),
-        ("/home/me/work/app/tax/new.py", "app/tax/new.py"),
+        ("billing/new.py", "billing/new.py", None),
+        ("ci/SConstruct", "ci/SConstruct", "python"),
+        ("/home/me/work/app/tax/new.py", "app/tax/new.py", None),
     ],
 )
-def test_a_remote_file_in_a_new_folder_gets_the_only_repository(project, location, path):
+def test_a_remote_file_in_a_new_folder_gets_the_only_repository(project, location, path, language):
     write(project.root, {"app/prices.py": "def net(gross): pass\n"})
     project.watch(shared=True)
     text = "from app.prices import net\nnet("
-    query = Query(text, len(text), location, language="python", local=False)
+    query = Query(text, len(text), location, language=language, local=False)
     context = project.repositories.retrieve(query, 200, count_tokens)
     assert context.path == path
     assert "def net(gross)" in text_of(context)
