@@ -23,7 +23,7 @@ from bench.context.truth import (
     without_imports,
 )
 from indexers import Context, Query
-from indexers.files.walk import Walk
+from indexers.files.walk import WHOLE_ROOT, Walk
 from indexers.index.update import read_for_index
 
 # About 768 tokens before the cursor and 256 after it.
@@ -73,7 +73,7 @@ class Task:
 
 def read_sources(root: Path) -> dict[str, str]:
     """The text of each source file that is not ignored, generated or secret, by relative path."""
-    entries = [entry for entry in Walk(root).entries("") if language_of_path(entry.path)]
+    entries = [entry for entry in Walk(root).entries(WHOLE_ROOT) if language_of_path(entry.path)]
     texts = {entry.path: read_for_index(root, entry)[1] for entry in entries}
     return {path: text for path, text in texts.items() if text}
 

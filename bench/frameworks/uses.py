@@ -11,7 +11,7 @@ from pathlib import Path
 from bench.context.tasks import Task, cut_task, first_use_tasks
 from bench.frameworks.ecosystems import ECOSYSTEMS, Ecosystem, Kind
 from indexers import Context
-from indexers.files.walk import Walk
+from indexers.files.walk import WHOLE_ROOT, Walk
 
 PLAIN = "function or class"
 _COMMENT = re.compile(r"\s*(?:#|//|/?\*)")
@@ -42,7 +42,7 @@ class Use:
 
 def uses_in(root: Path, ecosystem: Ecosystem, n: int, seed: int) -> list[Use]:
     """Up to n of each kind, and 2n uses of ordinary functions and classes."""
-    paths = [entry.path for entry in Walk(root).entries("") if not entry.skipped]
+    paths = [entry.path for entry in Walk(root).entries(WHOLE_ROOT) if not entry.skipped]
     texts = {path: (root / path).read_text("utf-8", "replace") for path in paths if _is_read(path)}
     uses = [Use(task) for task in first_use_tasks(root, 2 * n, seed)]
     for kind in ecosystem.kinds:

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Callable
 from pathlib import Path
 
-from indexers.files.walk import Walk
+from indexers.files.walk import WHOLE_ROOT, Walk
 from indexers.index.update import read_for_index
 from indexers.search.words import keywords_of, words_in
 
@@ -18,7 +18,7 @@ class Windows:
             "CREATE VIRTUAL TABLE windows USING fts5"
             " (words, path UNINDEXED, start UNINDEXED, text UNINDEXED, tokenize=porter)"
         )
-        for entry in Walk(root).entries(""):
+        for entry in Walk(root).entries(WHOLE_ROOT):
             lines = read_for_index(root, entry)[1].split("\n")
             for start in range(0, len(lines), _WINDOW_LINES):
                 if text := "\n".join(lines[start : start + _WINDOW_LINES]):

@@ -11,7 +11,7 @@ from pathlib import Path
 from completion.base.errors import MidlineError
 from completion.suggest.request import SuggestRequest
 from completion.workspace.workspace import Workspace
-from indexers.files.walk import Walk
+from indexers.files.walk import WHOLE_ROOT, Walk
 from indexers.index.update import read_for_index
 from indexers.languages import is_source_file
 
@@ -51,7 +51,9 @@ def tasks_from(path: Path, n_tasks: int | None, seed: int, cut: str) -> list[Tas
 
 
 def _from_folder(root: Path, n_tasks: int, chance: random.Random, cut: str) -> list[Task]:
-    entries = sorted(entry for entry in Walk(root).entries("") if is_source_file(entry.path))
+    entries = sorted(
+        entry for entry in Walk(root).entries(WHOLE_ROOT) if is_source_file(entry.path)
+    )
     places = []
     for entry in chance.sample(entries, min(len(entries), _MAX_FILES)):
         text = read_for_index(root, entry)[1] or ""

@@ -15,6 +15,8 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from indexers.files.walk import WHOLE_ROOT
+
 # Modified, attributes changed, moved from, moved to, created, deleted; folders only, no links.
 _MASK = 0x2 | 0x4 | 0x40 | 0x80 | 0x100 | 0x200 | 0x1000000 | 0x2000000
 _ITSELF_MOVED = 0x800
@@ -81,9 +83,9 @@ class InotifyEvents:
             at += _EVENT.size + length
             name = os.fsdecode(data[at - length : at].rstrip(b"\0"))
             if mask & (_OVERFLOW | _ITSELF_MOVED):
-                yield ""
+                yield WHOLE_ROOT
             elif mask & _WATCH_GONE:
-                if self._folders.pop(watch, None) == "":
-                    yield ""
+                if self._folders.pop(watch, None) == WHOLE_ROOT:
+                    yield WHOLE_ROOT
             elif name and watch in self._folders:
                 yield posixpath.join(self._folders[watch], name)
